@@ -1,0 +1,1 @@
+"""Domains: where their files come from, how they are read, and the cache of their arrays."""

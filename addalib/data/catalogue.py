@@ -1,0 +1,94 @@
+"""What the domains are called, and which files the downloaded ones consist of."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+TITLES = {"mnist": "MNIST", "usps": "USPS", "svhn": "SVHN"}
+OFFICIAL_TEST_IMAGES = {"mnist": 10000, "usps": 2007, "svhn": 26032}
+
+
+def title(name: str) -> str:
+    return TITLES.get(name, name)
+
+
+def shift_title(source: str, target: str) -> str:
+    return f"{title(source)} → {title(target)}"
+
+
+class Origin(BaseModel, frozen=True):
+    """Which data a result rests on."""
+
+    name: str
+    n_train: int
+    n_test: int
+    fingerprint: str  # of the preprocessed images and their labels
+    built_in: bool
+    unofficial_files: tuple[str, ...]  # they parse, but lack the official checksum
+
+    @property
+    def standing(self) -> str:
+        if self.unofficial_files:
+            return f"not the official checksum: {', '.join(self.unofficial_files)}"
+        return "built in" if self.built_in else "official files"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str  # below the data folder, in torchvision's layout
+    host: str
+    md5: str
+    unpacked_md5: str | None = None  # torchvision also keeps MNIST without the .gz
+
+    @property
+    def url(self) -> str:
+        return self.host + Path(self.path).name
+
+    def find(self, folder: Path) -> Path | None:
+        packed = folder / self.path
+        forms = [packed.with_suffix(""), packed] if self.unpacked_md5 else [packed]
+        return next((path for path in forms if path.is_file()), None)
+
+
+_MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
+_USPS = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/"
+_SVHN = "http://ufldl.stanford.edu/housenumbers/"
+
+# Training files first, then test files.
+FILES = {
+    "mnist": [
+        DataFile(
+            "MNIST/raw/train-images-idx3-ubyte.gz",
+            _MNIST,
+            "f68b3c2dcbeaaa9fbdd348bbdeb94873",
+            "6bbc9ace898e44ae57da46a324031adb",
+        ),
+        DataFile(
+            "MNIST/raw/train-labels-idx1-ubyte.gz",
+            _MNIST,
+            "d53e105ee54ea40749a09fcbcd1e9432",
+            "a25bea736e30d166cdddb491f175f624",
+        ),
+        DataFile(
+            "MNIST/raw/t10k-images-idx3-ubyte.gz",
+            _MNIST,
+            "9fb629c4189551a2d022fa330f9573f3",
+            "2646ac647ad5339dbf082846283269ea",
+        ),
+        DataFile(
+            "MNIST/raw/t10k-labels-idx1-ubyte.gz",
+            _MNIST,
+            "ec29112dd5afa0611ce80d1b7f02629c",
+            "27ae3e4e09519cfbb04c329615203637",
+        ),
+    ],
+    "usps": [
+        DataFile("usps.bz2", _USPS, "ec16c51db3855ca6c91edd34d0e9b197"),
+        DataFile("usps.t.bz2", _USPS, "8ea070ee2aca1ac39742fdd1ef5ed118"),
+    ],
+    "svhn": [
+        DataFile("train_32x32.mat", _SVHN, "e26dedcc434d2e4c54c9b2d4a06d8373"),
+        DataFile("test_32x32.mat", _SVHN, "eb5a983be6a315427106f1b164d9cef3"),
+    ],
+}

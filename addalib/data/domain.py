@@ -1,0 +1,80 @@
+"""Images with their labels, and the one way in which images are preprocessed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from addalib.data.catalogue import Origin
+from addalib.errors import AddalibError
+from addalib.settings import ImageFormat
+
+DIGITS = tuple("0123456789")
+
+
+@dataclass(frozen=True)
+class Split:
+    images: np.ndarray = field(repr=False)  # uint8: image, row, column, channel
+    labels: np.ndarray = field(repr=False)  # indices into `classes`
+    classes: tuple[str, ...] = DIGITS
+
+    def __post_init__(self) -> None:
+        format_of(self.images)
+        if self.labels.shape != (len(self.images),):
+            raise AddalibError(f"{len(self.images)} images have {self.labels.size} labels.")
+        if not np.isin(self.labels, range(len(self.classes))).all():
+            raise AddalibError(f"Labels must run from 0 to {len(self.classes) - 1}.")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Split":
+        return Split(self.images[chosen], self.labels[chosen], self.classes)
+
+    def sample(self, count: int) -> "Split":
+        return self[self.sample_indices(count)]
+
+    def sample_indices(self, count: int) -> np.ndarray:
+        """A fixed sample that keeps the shares of the classes."""
+        shuffled = np.random.default_rng(0).permutation(len(self))
+        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        picks = np.linspace(0, len(self), min(count, len(self)), endpoint=False).astype(int)
+        return np.sort(by_class[picks])
+
+
+@dataclass(frozen=True)
+class Domain:
+    train: Split = field(repr=False)
+    test: Split = field(repr=False)
+    origin: Origin
+
+
+def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:
+    """Pillow's bilinear resize and then its conversion to grey, as the paper's code does."""
+    size, mode = (image.size, image.size), "RGB" if image.colour else "L"
+    result = np.empty((len(images), *size, len(mode)), np.uint8)
+    for index, pixels in enumerate(images):
+        resized = Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR)
+        result[index] = np.asarray(resized.convert(mode)).reshape(result.shape[1:])
+    return result
+
+
+def format_of(images: np.ndarray) -> ImageFormat:
+    """Refuses floats: a network fed 0-1 for one domain and 0-255 for another fails silently."""
+    if not isinstance(images, np.ndarray):
+        raise AddalibError(
+            f"Expected an array, such as domain.train.images, not {type(images).__name__}."
+        )
+    shape = images.shape
+    square = len(shape) == 4 and 16 <= shape[1] == shape[2] <= 128
+    if images.dtype != np.uint8 or not square or shape[3] not in (1, 3) or not shape[0]:
+        raise AddalibError(
+            "Images must be uint8 with the shape (count, size, size, 1 or 3), at least one of "
+            f"them, 16 to 128 pixels wide. These are {images.dtype} with the shape {shape}."
+        )
+    return ImageFormat(size=shape[1], colour=shape[3] == 3)
+
+
+def check_images(images: np.ndarray, expected: ImageFormat) -> None:
+    if (found := format_of(images)) != expected:
+        raise AddalibError(f"The model takes images with {expected}, but these have {found}.")

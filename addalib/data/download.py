@@ -1,0 +1,26 @@
+"""Fetch a data file that is missing."""
+
+import logging
+from pathlib import Path
+
+import pooch
+
+from addalib.data.catalogue import DataFile
+from addalib.errors import AddalibError
+
+TIMEOUT_SECONDS = 30
+
+
+def download(file: DataFile, folder: Path) -> Path:
+    """Pooch writes to a temporary name and renames it only once the checksum agrees."""
+    path = folder / file.path
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
+    try:
+        pooch.retrieve(file.url, f"md5:{file.md5}", path.name, path.parent, downloader=downloader)
+    except (OSError, ValueError) as error:
+        raise AddalibError(
+            f"Could not download {path.name} from {file.url}\n  {error}\n"
+            f"Fetch it by other means and put it in {path.parent}"
+        ) from error
+    return path

@@ -1,0 +1,87 @@
+"""Run a model over images, and score it."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from addalib.data.domain import Split, check_images
+from addalib.errors import AddalibError
+from addalib.models import Model, to_pixels
+from addalib.runtime import random_stream
+from addalib.settings import Scoring
+
+if TYPE_CHECKING:
+    from addalib.plots.style import Figure
+
+_BATCH = 200  # the paper's; it matters only to scoring in training mode
+
+
+def infer(
+    model: Model, images: np.ndarray, scoring: Scoring = "evaluation"
+) -> tuple[np.ndarray, np.ndarray]:
+    """The encoder's features and the class probabilities. The model is left as it was."""
+    check_images(images, model.image)
+    model = deepcopy(model, {id(model.history): model.history}).train(scoring == "training")
+    features = np.empty((len(images), model.encoder.width), np.float32)
+    probabilities = np.empty((len(images), len(model.classes)), np.float32)
+    with torch.no_grad(), random_stream(model.device, "scoring"):
+        for start in range(0, len(images), _BATCH):
+            batch = slice(start, start + _BATCH)
+            encoded = model.encoder(
+                to_pixels(torch.from_numpy(images[batch].copy()).to(model.device))
+            )
+            features[batch] = encoded.float().cpu().numpy()
+            probabilities[batch] = model.classifier(encoded).float().softmax(1).cpu().numpy()
+    return features, probabilities
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """A model's answers on labelled images. In Jupyter it shows as a confusion matrix."""
+
+    split: Split
+    features: np.ndarray
+    probabilities: np.ndarray
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return self.probabilities.argmax(1)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.predictions == self.split.labels
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.correct.mean())
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts, with a row for each true class."""
+        count = len(self.split.classes)
+        cells = self.split.labels.astype(int) * count + self.predictions
+        return np.bincount(cells, minlength=count**2).reshape(count, count)
+
+    def sample(self, count: int) -> "Evaluation":
+        chosen = self.split.sample_indices(count)
+        return Evaluation(self.split[chosen], self.features[chosen], self.probabilities[chosen])
+
+    def plot(self) -> "Figure":
+        from addalib.plots.scores import confusion_matrices  # here, as it is slow to import
+
+        return confusion_matrices({repr(self): self.confusion}, self.split.classes)
+
+    def __repr__(self) -> str:
+        return f"accuracy {self.accuracy:.4f} on {len(self.split):,} images"
+
+    def _repr_png_(self) -> bytes:
+        return self.plot().png()
+
+
+def evaluate(model: Model, split: Split, scoring: Scoring = "evaluation") -> Evaluation:
+    if split.classes != model.classes:
+        raise AddalibError(f"The model knows {model.classes}, but the images have {split.classes}.")
+    return Evaluation(split, *infer(model, split.images, scoring))
