@@ -52,10 +52,12 @@ class _SparseConvPool(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
-        arrays = map(_array, (*ctx.saved_tensors, upstream))
+        x, weight = map(_array, ctx.saved_tensors)
         wants_x = ctx.needs_input_grad[0]
-        x, weight, bias = map(torch.from_numpy, kernels.backward(*arrays, ctx.corners, wants_x))
-        return x.permute(0, 3, 1, 2) if wants_x else None, weight.permute(0, 3, 1, 2), bias
+        grads = kernels.backward(x, weight, _array(upstream), ctx.corners, wants_x)
+        x_grad, weight_grad, bias_grad = map(torch.from_numpy, grads)
+        x_grad, weight_grad = x_grad.permute(0, 3, 1, 2), weight_grad.permute(0, 3, 1, 2)
+        return x_grad if wants_x else None, weight_grad, bias_grad
 
 
 def _array(maps: Tensor) -> np.ndarray:

@@ -6,6 +6,7 @@ They are shaped so that LLVM vectorises them: run `benchmarks/step_profile.py` a
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numba
 import numpy as np
@@ -67,7 +68,7 @@ def pool(maps: ndarray, pooled: ndarray, corners: ndarray) -> None:
 
 
 @numba.njit(inline="always")
-def _winner(zero: float, s0: float, s1: float, s2: float, s3: float) -> tuple[float, int]:
+def _winner(zero: Any, s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, int]:
     """The first of the largest, as in torch's max-pool, unless none is above zero."""
     best, corner = (s0, 0) if s0 > zero else (zero, _INACTIVE)
     best, corner = (s1, 1) if s1 > best else (best, corner)

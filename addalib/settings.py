@@ -5,13 +5,25 @@ and a changed default needs a higher `jobs.TRAINING_VERSION`.
 """
 
 from itertools import permutations
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+DOMAINS = ("mnist", "usps", "svhn", "handwritten", "printed", "street")
 
 
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
+def _known_domain(name: str) -> str:
+    if name.lower() not in DOMAINS:
+        raise ValueError(f"should be one of {', '.join(DOMAINS)}")
+    return name.lower()
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -27,9 +39,7 @@ Beta = Annotated[float, Field(ge=0, lt=1)]
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$")]
 EncoderName = Literal["lenet", "lenet-batch-norm"]
 Scoring = Literal["evaluation", "training"]
-_Domain = Literal["mnist", "usps", "svhn", "handwritten", "printed", "street"]
-DOMAINS = get_args(_Domain)
-DomainName = Annotated[_Domain, BeforeValidator(_lower)]
+DomainName = Annotated[str, AfterValidator(_known_domain)]
 Shift = tuple[DomainName, DomainName]
 Shifts = Annotated[
     Annotated[list[Shift], Field(min_length=1)] | None,

@@ -59,4 +59,6 @@ def adapt(
 
 
 def _on(device: torch.device, *arrays: np.ndarray) -> list[torch.Tensor]:
-    return [torch.from_numpy(np.require(array, requirements="CW")).to(device) for array in arrays]
+    return [
+        torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device) for array in arrays
+    ]

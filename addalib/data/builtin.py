@@ -25,7 +25,7 @@ def make(name: str) -> tuple[Labelled, Labelled]:
         draw = {"printed": _printed, "street": _street}[name]
         random = np.random.default_rng(list(name.encode()))
         labels = np.arange(_TRAIN + _TEST) % 10
-        images = np.stack([np.asarray(draw(digit, random)) for digit in labels])
+        images = np.stack([np.asarray(draw(int(digit), random)) for digit in labels])
     return (images[:-_TEST], labels[:-_TEST]), (images[-_TEST:], labels[-_TEST:])
 
 
@@ -39,7 +39,7 @@ def _handwritten() -> Labelled:
 
 def _printed(digit: int, random: np.random.Generator, neighbours: bool = False) -> Image.Image:
     """White on black."""
-    font = _font(random.choice(_FONTS), int(random.integers(48, 60)))
+    font = _font(random.choice(_FONTS), int(random.integers(52, 64)))
     canvas = Image.new("L", (3 * _CANVAS, 3 * _CANVAS))
     centre = 1.5 * _CANVAS + random.uniform(-2, 2, size=2)
     places = {0: digit}
@@ -57,8 +57,8 @@ def _street(digit: int, random: np.random.Generator) -> Image.Image:
     """Like a lit house number: light paint on a darker wall, with neighbours, blur and noise."""
     blur = ImageFilter.GaussianBlur(random.uniform(0.5, 1.8))
     ink = np.asarray(_printed(digit, random, neighbours=True).filter(blur))[..., None] / 255
-    wall = random.uniform(40, 150, size=3)
-    paint = wall + random.uniform(40, 105, size=3)
+    wall = random.uniform(90, 170, size=3)
+    paint = wall + random.uniform(25, 75, size=3)
     pixels = wall + ink * (paint - wall) + random.normal(0, 6, size=(_CANVAS, _CANVAS, 3))
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 

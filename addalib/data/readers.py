@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,7 +43,11 @@ def read_svhn(file: Path) -> Labelled:
         return _checked(arrays["X"].transpose(3, 0, 1, 2), np.where(labels == 10, 0, labels))
 
 
-READERS = {"mnist": read_mnist, "usps": read_usps, "svhn": read_svhn}
+READERS: dict[str, Callable[..., Labelled]] = {
+    "mnist": read_mnist,
+    "usps": read_usps,
+    "svhn": read_svhn,
+}
 
 
 def _read_idx(file: Path, dimensions: int) -> np.ndarray:
@@ -64,9 +68,12 @@ def _checked(images: np.ndarray, labels: np.ndarray) -> Labelled:
 
 @contextmanager
 def _reading(file: Path, *errors: type[Exception]) -> Iterator[None]:
+    errors += OSError, ValueError, EOFError, LookupError, TypeError, zlib.error
     try:
         yield
-    except (OSError, ValueError, EOFError, LookupError, TypeError, zlib.error, *errors) as error:
+    except PermissionError:
+        raise
+    except errors as error:
         raise AddalibError(
             f"{file} is damaged or cut short ({error}). Delete it, and it is downloaded again."
         ) from error

@@ -1,0 +1,3 @@
+from addalib.cli import main
+
+main()
