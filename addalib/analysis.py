@@ -1,0 +1,102 @@
+"""The analysis stage: score both models on both domains, and write the job's record."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from addalib import files
+from addalib.evaluation import Evaluation, evaluate
+from addalib.features import centroid_distances, domain_distance, purity
+from addalib.gradcam import grad_cam, side_share
+from addalib.jobs import RECORD_FILE, TRAINING_VERSION, Job
+from addalib.models import Model
+from addalib.provenance import environment
+from addalib.records import Attention, Panel, Record, as_curves
+from addalib.runtime import computing
+from addalib.stages import adapted_model, base_model
+
+FEATURE_SAMPLE = 2000  # the same for every domain, as purity grows with the number of points
+ATTENTION_SAMPLE = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    job: Job
+    base: Model
+    adapted: Model
+    in_domain: Evaluation
+    baseline: Evaluation
+    adapted_target: Evaluation
+    adapted_source: Evaluation
+
+    @cached_property
+    def record(self) -> Record:
+        job, history = self.job, self.adapted.history
+        before, after = self.baseline.correct, self.adapted_target.correct
+        source = self.in_domain.sample(FEATURE_SAMPLE).features
+        settings = job.settings.model_copy(update={"shifts": None, "compute": None}).changes()
+        if image := job.run.experiment.image.changes():
+            settings["image"] = image
+        return Record(
+            recipe=job.recipe,
+            source=job.run.origins[job.source],
+            target=job.run.origins[job.target],
+            seed=job.seed,
+            job=job.analysis_folder.name,
+            training_version=TRAINING_VERSION,
+            settings=settings,
+            compute=job.compute.changes(),
+            classes=list(self.base.classes),
+            in_domain=_panel(self.in_domain),
+            baseline=_panel(self.baseline),
+            adapted_target=_panel(self.adapted_target),
+            adapted_source=_panel(self.adapted_source),
+            fixed=int((after & ~before).sum()),
+            broken=int((before & ~after).sum()),
+            distance_before=_distance(source, self.baseline),
+            distance_after=_distance(source, self.adapted_target),
+            attention_before=_attention(self.base, self.baseline),
+            attention_after=_attention(self.adapted, self.adapted_target),
+            pretrain_curves=as_curves(self.base.history.rows),
+            adapt_curves=as_curves(history.rows),
+            pretrain_seconds=round(self.base.history.seconds, 1),
+            adapt_seconds=round(history.seconds, 1),
+            environment=environment() | {"device": history.device, "precision": history.precision},
+        )
+
+    def save(self) -> None:
+        files.write(self.job.analysis_folder / RECORD_FILE, self.record.model_dump_json() + "\n")
+
+
+def analyse(job: Job) -> Analysis:
+    """Scores in float32, so that a model's accuracy does not depend on the hardware."""
+    base, adapted = base_model(job), adapted_model(job)
+    limits = job.run.experiment.test_images
+    source, target = (job.run.domain(n).test[: limits.get(n)] for n in (job.source, job.target))
+    pairs = (base, source), (base, target), (adapted, target), (adapted, source)
+    with computing(job.compute.model_copy(update={"precision": "float32"})):
+        scores = [evaluate(model, split, job.settings.scoring) for model, split in pairs]
+    return Analysis(job, base, adapted, *scores)
+
+
+def _panel(result: Evaluation) -> Panel:
+    sample = result.sample(FEATURE_SAMPLE)
+    points = sample.features, sample.split.labels, len(sample.split.classes)
+    return Panel(
+        confusion=result.confusion.tolist(),
+        purity=np.round(purity(*points), 4).tolist(),
+        centroid_distances=np.round(centroid_distances(*points), 4).tolist(),
+    )
+
+
+def _distance(source_features: np.ndarray, target: Evaluation) -> float:
+    return round(domain_distance(source_features, target.sample(FEATURE_SAMPLE).features), 4)
+
+
+def _attention(model: Model, result: Evaluation) -> Attention:
+    sample = result.sample(ATTENTION_SAMPLE)
+    maps = grad_cam(model, sample.split.images, sample.predictions)
+    return Attention(
+        right=side_share(maps[sample.correct]), wrong=side_share(maps[~sample.correct])
+    )

@@ -1,0 +1,1 @@
+"""Plots take arrays or data frames and return a Figure. None of them runs a model."""

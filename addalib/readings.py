@@ -1,0 +1,38 @@
+"""Plain words for how an adaptation went, from signals that need no target labels."""
+
+import numpy as np
+
+from addalib.records import Curves
+
+COLLAPSED_SPREAD = 0.7  # as if only five of ten classes were ever answered
+DISCRIMINATOR_WINS = 0.9
+DISCRIMINATOR_GUESSES = 0.6
+FAR_DRIFT = 0.5
+
+
+def late_discriminator_accuracy(curves: Curves) -> float:
+    """Over the last tenth of the epochs."""
+    accuracies = np.array(curves["discriminator_accuracy"][1:], float)
+    return float(accuracies[-max(1, len(accuracies) // 10) :].mean())
+
+
+def reading(curves: Curves) -> str:
+    accuracy = late_discriminator_accuracy(curves)
+    first_spread, spread = (curves["spread"][index] or 0.0 for index in (0, -1))
+    drift = curves["drift"][-1] or 0.0
+    if accuracy >= DISCRIMINATOR_WINS:
+        game = "The discriminator wins: it still tells the domains apart"
+    elif accuracy > DISCRIMINATOR_GUESSES:
+        game = "The domains overlap in part: the discriminator does better than a guess"
+    else:
+        game = "The domains overlap: the discriminator does little better than a guess"
+    sentences = [f"{game} (right {accuracy:.0%} of the time, where a guess gets 50%)."]
+    if spread < COLLAPSED_SPREAD:
+        sentences.append(
+            f"The answers have collapsed onto a few classes (spread {spread:.2f}, against "
+            f"{first_spread:.2f} before adapting), unless the target itself is that uneven."
+        )
+    sentences.append(f"{drift:.0%} of the answers differ from the base model's.")
+    if drift > FAR_DRIFT:
+        sentences.append("With so many changed, classes may have been matched to the wrong ones.")
+    return " ".join(sentences)

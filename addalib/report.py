@@ -1,0 +1,126 @@
+"""The report stage: gather a run's records and pictures, and write the top of its folder."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from addalib import files, paper, pictures, runfolder
+from addalib.claims.verdicts import NOT_RUN
+from addalib.errors import AddalibError
+from addalib.exhibits import Picture, Text
+from addalib.jobs import PICTURES_FILE, RECORD_FILE, Run
+from addalib.readings import reading
+from addalib.records import Record, read_records
+from addalib.summary import Summary
+from addalib.table import Table
+from addalib.tables import by_shift
+
+
+class Report:
+    """Covers the jobs of the run that have been analysed, and says if some have not."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.jobs = run, run.jobs()
+        paths = [job.analysis_folder / RECORD_FILE for job in self.jobs]
+        self.records = read_records(path for path in paths if path.exists())
+        if not self.records:
+            raise AddalibError(
+                f"Run 03_analysis.ipynb first: {run.out} has no analysed shift of {run.name} "
+                "for these settings and data."
+            )
+        self.summary = Summary(self.records)
+
+    def opening(self) -> Iterator[Text]:
+        yield Text(f"ADDA on digits: the “{self.run.name}” experiment", "h1")
+        notes = self.summary.caveats()
+        if len(self.records) < len(self.jobs):
+            notes.append(
+                f"Only {len(self.records)} of this experiment's {len(self.jobs)} runs are done."
+            )
+        if notes:
+            yield Text(" ".join(notes), "blockquote")
+        yield Text(self.summary.headline())
+
+    def scorecard(self) -> Iterator[Text | Table]:
+        """Nothing, when the run can judge no claim."""
+        card = self.summary.scorecard
+        judged = [row for row in card.rows if row["Verdict"] != NOT_RUN]
+        if judged:
+            yield Text("Scorecard", "h2")
+            yield Text(f"The claims of “{paper.TITLE}” ({paper.CITATION}), checked on this run.")
+            yield replace(card, rows=judged)
+            if others := [str(row["Claim"]) for row in card.rows if row not in judged]:
+                yield Text(f"Not run, as they need other runs or more seeds: {', '.join(others)}.")
+
+    def tables(self, *names: str) -> list[Table]:
+        return [self.summary.tables[name] for name in names if name in self.summary.tables]
+
+    @cached_property
+    def samples(self) -> Picture:
+        splits = {name: self.run.domain(name).train for name in self.summary.data}
+        return pictures.samples(splits, figure_1=True)
+
+    def shifts(self) -> Iterator[Text | Picture]:
+        for seeds in by_shift(self.summary.main):
+            record = min(seeds, key=lambda record: self.run.experiment.seeds.index(record.seed))
+            yield Text(record.title, "h3")
+            yield Text(
+                f"Seed {record.seed}: target accuracy goes from {record.baseline.accuracy:.3f} "
+                f"to {record.adapted_target.accuracy:.3f}: {record.fixed:,} test images are put "
+                f"right and {record.broken:,} wrong. {reading(record.adapt_curves)}"
+            )
+            yield self.summary.adaptation_curves[record.shift]
+            yield from self._diagnosis(record)
+
+    def provenance(self) -> Iterator[Table]:
+        recipes = {record.recipe: record for record in self.records}
+        rows = [
+            {
+                "Name": name,
+                "Changes": json.dumps(r.settings | r.compute)
+                if r.settings or r.compute
+                else "none",
+            }
+            for name, r in recipes.items()
+        ]
+        yield Table("recipes", "Each recipe's changes to the paper's protocol.", rows)
+        environments = {json.dumps(r.environment): r.environment for r in self.records}
+        rows = [
+            {
+                "Commit": found["commit"],
+                "Hardware": found["hardware"],
+                "Training": f"{found['precision']} on {found['device']}",
+                "Versions": ", ".join(map(" ".join, found["versions"].items())),
+            }
+            for found in environments.values()
+        ]
+        yield Table("environments", "The code and the machines.", rows)
+
+    def save(self) -> None:
+        """Files that an earlier report wrote and this one does not are removed; no others are."""
+        out = self.run.out
+        runfolder.claim(out)
+        contents = self.summary.files()
+        for record in self.records:
+            contents[f"records/{record.name}.json"] = record.model_dump_json() + "\n"
+        diagnoses = [exhibit for exhibit in self.shifts() if isinstance(exhibit, Picture)]
+        for picture in (self.samples, *diagnoses):
+            contents |= {f"figures/{name}": content for name, content in picture.files().items()}
+        written = out / "report" / "files.json"
+        earlier = set(json.loads(written.read_bytes())) if written.exists() else set()
+        for folder in ("figures", "tables", "records"):
+            for path in (out / folder).glob("*"):
+                if f"{folder}/{path.name}" in earlier - contents.keys():
+                    path.unlink()
+        for name, content in contents.items():
+            files.write(out / name, content)
+        files.write(written, json.dumps([*contents]))
+
+    def _diagnosis(self, record: Record) -> list[Picture]:
+        folder = self.run.out / "analysis" / record.job
+        if not (folder / PICTURES_FILE).exists():
+            return []
+        return [
+            Picture.load(folder, name) for name in json.loads((folder / PICTURES_FILE).read_bytes())
+        ]
