@@ -1,0 +1,37 @@
+# In an environment that already has addalib, such as conda's, `make VENV= test` installs nothing.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(if $(VENV),$(VENV)/bin/)
+INSTALLED := $(if $(VENV),$(VENV)/installed)
+
+.PHONY: demo paper lab test install benchmark publish
+
+demo paper: $(INSTALLED)
+	$(BIN)python -m addalib run $@
+
+lab: $(INSTALLED)
+	$(BIN)python -m jupyterlab notebooks/01_pretrain.ipynb --ServerApp.root_dir=.
+
+test: $(INSTALLED)
+	$(BIN)python -m ruff check .
+	$(BIN)python -m ruff format --check .
+	$(BIN)python -m mypy
+	$(BIN)python -m pytest
+
+benchmark: $(INSTALLED)
+	$(BIN)python -m benchmarks.whole_paper
+
+# Adds the records and pictures of runs/NAME to figures/NAME, and rebuilds the tables there.
+publish: $(INSTALLED)
+	test -n "$(NAME)" || { echo "Usage: make publish NAME=paper"; exit 2; }
+	mkdir -p "figures/$(NAME)"
+	cp -R "runs/$(NAME)/records" "runs/$(NAME)/figures" "figures/$(NAME)/"
+	$(BIN)python -m addalib tables "figures/$(NAME)"
+
+install: $(INSTALLED)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "addalib needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)python -m pip install --editable '.[dev]'
+	touch $@

@@ -1,0 +1,88 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from addalib.data.cache import data_folder
+from addalib.data.catalogue import FILES
+from addalib.data.domain import Split
+
+ROOT = Path(__file__).parent.parent
+REAL_DATA = data_folder()  # read before the tests move the cache
+
+TINY = """\
+domains: [printed, street, handwritten]
+shifts: [[printed, street]]
+test_images: {printed: 40, street: 40, handwritten: 40}
+recipes:
+  adda:
+    pretrain: {epochs: 1, batch_size: 64}
+    adapt: {steps: 5, batch_size: 64}
+"""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADDALIB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("ADDALIB_DATA", raising=False)
+        patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not all(file.find(REAL_DATA) for files in FILES.values() for file in files):
+        unavailable(f"MNIST, USPS and SVHN are not in {REAL_DATA}: run `addalib data`")
+    return REAL_DATA
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def addalib_command(*arguments, cwd, status=0, env=None):
+    result = subprocess.run(
+        [sys.executable, "-m", "addalib", *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+@pytest.fixture(scope="session")
+def finished_project(tmp_path_factory):
+    """A tiny batch run, despite an awkward path and a `python3` kernel that fails."""
+    project = tmp_path_factory.mktemp("my {project} é [bold] $HOME's")
+    (project / "tiny.yaml").write_text(TINY)
+    kernel = project / "jupyter" / "kernels" / "python3" / "kernel.json"
+    kernel.parent.mkdir(parents=True)
+    kernel.write_text('{"argv": ["false"], "display_name": "other", "language": "python"}')
+    hostile = {"JUPYTER_PATH": str(project / "jupyter"), "MPLBACKEND": "Agg"}
+    (project / "output.txt").write_text(
+        addalib_command("run", "tiny.yaml", cwd=project, env=hostile)
+    )
+    return project
+
+
+@pytest.fixture
+def project(finished_project, tmp_path):
+    """A copy of the finished run that a test may change."""
+    return shutil.copytree(finished_project, tmp_path / "project")
+
+
+def blobs(count, seed, brightness=0, classes=10, size=28, channels=1):
+    """Learnable images from NumPy alone: a class is a fixed pattern under noise."""
+    patterns = np.random.default_rng(99).integers(0, 150, (classes, size, size, channels))
+    random = np.random.default_rng(seed)
+    labels = random.integers(classes, size=count)
+    images = patterns[labels] + random.integers(0, 40, (count, size, size, channels)) + brightness
+    return Split(images.astype(np.uint8), labels, tuple(map(str, range(classes))))

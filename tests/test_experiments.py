@@ -1,0 +1,125 @@
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT, TINY, addalib_command
+
+from addalib import AddalibError, Run
+from addalib.experiments import load_experiment
+from addalib.workflow.plan import plan
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "params").glob("*.yaml")), ids=lambda path: path.stem
+)
+def test_shipped_experiments_are_valid_by_name(path):
+    assert load_experiment(path.stem) == load_experiment(path)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        (
+            "recipes.adda.adapt.epoch=3",
+            r"recipes\.adda\.adapt\.epoch: no such setting \(did you mean epochs",
+        ),
+        ("recipes.ada.adapt.epochs=3", "the recipes are adda"),
+        ("recipes.adda.adapt.epochs=0", r"adapt\.epochs: .*greater than 0"),
+        ("recipes.adda.adapt.epochs=yes", r"adapt\.epochs: should be a number"),
+        ("recipes.adda.adapt.learning_rate=.nan", r"adapt\.learning_rate"),
+        ("recipes.adda.adapt.method=ada", r"adapt\.method: .*'adda'"),
+        ("recipes={../up: {}}", r"recipes\.\.\./up"),
+        ("domains=[mnist, cifar]", r"domains\.1: should be one of mnist"),
+        ("shifts=[[mnist, mnist]]", "shifts: .* is not two of"),
+        ("shifts=[]", "shifts: "),
+        ("seeds=[1, 1]", "seeds: lists a value twice"),
+        ("seeds=[1", "--set seeds is not valid YAML"),
+        ("seeds", "expected KEY=VALUE"),
+        ("test_images.street=100", "test_images: street"),
+        ("compute.device=gpu", r"compute\.device"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_its_key(override, message):
+    with pytest.raises(AddalibError, match=message):
+        load_experiment("paper", [override])
+
+
+def test_a_refusal_comes_before_any_work(tmp_path):
+    output = addalib_command("run", "demo", "--set", "sedes=[1]", cwd=tmp_path, status=1)
+    assert "sedes: no such setting (did you mean seeds?)" in output
+    assert "Traceback" not in output
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding):
+    text = (
+        (ROOT / "params/paper.yaml").read_text().replace("0.0001", "1e-4").replace("mnist", "MNIST")
+    )
+    (tmp_path / "mine.yaml").write_text(text, encoding, newline="\r\n")
+    assert load_experiment(tmp_path / "mine.yaml") == load_experiment("paper")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(TINY + "shifts: all", "shifts is given twice"), ("", "should hold")]
+)
+def test_an_ambiguous_or_empty_file_is_refused(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(AddalibError, match=message):
+        load_experiment(tmp_path / "mine.yaml")
+
+
+def test_an_override_does_not_leak_through_a_yaml_anchor(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("domains: [usps, mnist]\nrecipes: {a: &same {adapt: {epochs: 2}}, b: *same}")
+    recipes = load_experiment(path, ["recipes.a.adapt.epochs=9"]).recipes
+    assert (recipes["a"].adapt.epochs, recipes["b"].adapt.epochs) == (9, 2)
+
+
+@pytest.mark.parametrize(
+    ("override", "changed"),
+    [
+        ("seeds=[1]", "pretrain adapt analysis"),
+        ("image.size=20", "pretrain adapt analysis"),
+        ("compute.precision=float32", "pretrain adapt analysis"),
+        ("compute.threads=2", "pretrain adapt analysis"),
+        ("recipes.adda.encoder=lenet-batch-norm", "pretrain adapt analysis"),
+        ("recipes.adda.pretrain.learning_rate=0.01", "pretrain adapt analysis"),
+        ("recipes.adda.adapt.source_dropout=false", "adapt analysis"),
+        ("recipes.adda.scoring=training", "analysis"),
+        ("test_images.street=100", "analysis"),
+        ("seeds=[0, 1]", ""),
+        ("recipes.adda.pretrain.learning_rate=1e-3", ""),
+    ],
+)
+def test_a_setting_renames_just_the_folders_that_it_affects(override, changed):
+    jobs = Run.open("demo").job(), Run.open("demo", overrides=(override,)).job()
+    stages = "pretrain", "adapt", "analysis"
+    differing = [s for s in stages if len({getattr(job, f"{s}_folder") for job in jobs}) == 2]
+    assert differing == changed.split()
+
+
+def test_recipes_share_base_models_and_only_listed_sources_are_pretrained(tmp_path):
+    overrides = "shifts=[[street, printed]]", "recipes={a: {}, b: {adapt: {epochs: 2}}}"
+    stages = [task.stage for task in plan(Run.open("demo", overrides=overrides), tmp_path)]
+    assert [stages.count(stage) for stage in ("pretrain", "adapt", "analysis")] == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"source": "mnist"}, {"recipe": "best"}, {"seed": 5}, {"seed": "0x"}]
+)
+def test_a_notebook_parameter_outside_the_experiment_is_refused(wrong):
+    with pytest.raises(AddalibError, match=f"{next(iter(wrong))} is .*, but demo has"):
+        Run.open("demo").job(**wrong)
+
+
+@pytest.mark.parametrize(
+    ("imports", "unwanted"),
+    [
+        ("addalib.cli, addalib.workflow.batch", "torch"),
+        ("addalib.diagnosis, addalib.report", "snakemake"),
+    ],
+)
+def test_imports_point_one_way(imports, unwanted):
+    code = f"import sys, {imports}; sys.exit({unwanted!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

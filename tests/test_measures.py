@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import torch
+from conftest import blobs
+from made_up import panel, record
+
+import addalib
+from addalib import AddalibError, features
+from addalib.curves import label_free_signals
+from addalib.gradcam import grad_cam, side_share
+from addalib.readings import reading
+from addalib.records import Panel, read_records
+from addalib.statistics import Estimate, mcnemar
+from addalib.summary import Summary
+from addalib.table import Table
+
+
+def test_intervals_and_mcnemar_against_textbook_values():
+    estimate = Estimate.of([0.1, 0.2, 0.3])  # t = 4.3027 at two degrees of freedom
+    assert (estimate.mean, estimate.margin) == pytest.approx((0.2, 4.3027 * 0.1 / 3**0.5), abs=1e-4)
+    assert estimate.prediction_margin == pytest.approx(4.3027 * 0.1 * (4 / 3) ** 0.5, abs=1e-4)
+    assert (str(estimate), str(Estimate.of([0.5])), str(Estimate.of([None]))) == (
+        "0.200 ± 0.248",
+        "0.500",
+        "",
+    )
+    assert mcnemar(5, 0) == pytest.approx(2 / 32)
+
+
+def test_scores_from_a_confusion_matrix():
+    swapped = Panel(confusion=[[1, 7, 0], [2, 0, 0], [0, 0, 0]], purity=[], centroid_distances=[])
+    assert (swapped.accuracy, swapped.relabelled_accuracy, swapped.floor) == (0.1, 0.9, 0.8)
+    assert swapped.balanced_accuracy == 1 / 16
+
+
+def test_purity_and_domain_distance_tell_mixed_from_apart():
+    random = np.random.default_rng(0)
+    noise, labels = random.normal(size=(400, 8)), np.arange(400) % 2
+    assert features.purity(noise + 50 * labels[:, None], labels, 2).tolist() == [1, 1]
+    assert features.purity(noise, labels, 2) == pytest.approx([0.5, 0.5], abs=0.06)
+    assert features.domain_distance(noise[:200], noise[200:]) < 0.01
+    apart = features.domain_distance(noise[:200], noise[200:] + 10)
+    assert apart > 0.8
+    assert features.domain_distance(7 * noise[:200], 7 * (noise[200:] + 10)) == pytest.approx(apart)
+
+
+def test_a_dead_encoder_can_still_be_measured_and_drawn():
+    dead = np.ones((30, 5), np.float32)
+    assert features.domain_distance(dead, dead) == 0
+    assert [points.shape for points in features.embed(dead, dead[:10])] == [(30, 2), (10, 2)]
+
+
+def test_label_free_signals_at_their_extremes():
+    before = np.arange(4)
+    assert label_free_signals(np.eye(4), before) == pytest.approx(
+        {"entropy": 0, "spread": 1, "drift": 0}
+    )
+    unsure = label_free_signals(np.full((4, 4), 0.25), before)
+    assert unsure == pytest.approx({"entropy": 1, "spread": 0, "drift": 0.75})
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "spread"), [(0.97, 0.3), (0.97, 0.95), (0.52, 0.3), (0.52, 0.95)]
+)
+def test_readings_name_collapse_and_a_winning_discriminator(accuracy, spread):
+    text = reading(
+        {"discriminator_accuracy": [None, accuracy], "spread": [1, spread], "drift": [0, 0.1]}
+    )
+    assert ("discriminator wins" in text, "collapsed" in text) == (accuracy > 0.9, spread < 0.5)
+
+
+def test_grad_cam_points_at_the_evidence():
+    model = addalib.pretrain(blobs(10, 0), addalib.Pretrain(steps=1))
+    with torch.no_grad():  # brightness anywhere is evidence for every class
+        for name, parameter in model.named_parameters():
+            parameter.fill_(0.01 if "weight" in name else 0)
+    images = np.zeros((2, 28, 28, 1), np.uint8)
+    images[0, :, :4], images[1, :, 12:16] = 255, 255
+    edge, centre = grad_cam(model, images, np.array([3, 3]))
+    assert side_share(edge[None]) == pytest.approx(1)
+    assert side_share(centre[None]) < 0.4
+    assert side_share(np.zeros((1, 8, 8))) is None
+
+
+def test_text_stays_text_in_every_form_of_a_table():
+    table = Table("t", "<i>50%</i>", [{"Name": "=1+<b>x_y</b>", "Gain": -0.5}])
+    assert "<b>" not in table._repr_html_() and "<i>" not in table._repr_html_()
+    assert table.files()["t.csv"] == "name,gain\n'=1+<b>x_y</b>,-0.5\n"
+    assert r"$<$b$>$x\_y" in table.files()["t.tex"]
+
+
+def test_tables_give_the_mean_the_interval_and_the_published_values():
+    seeds = [record("U→M", seed, adapted_target=panel(a)) for seed, a in enumerate((0.7, 0.8, 0.9))]
+    tables = Summary([record("M→U"), *seeds]).tables
+    row = tables["table-2"].numbers().iloc[1]
+    assert (row.seeds, row.adda_target_paper, row.adda_target_tzeng) == (3, 0.7658, 0.901)
+    assert (row.adda_target_ours, row.adda_target_ours_high) == pytest.approx(
+        (0.8, 1.0484), abs=1e-4
+    )
+    assert tables["bounds"].numbers().ceiling.tolist() == [0.9517, 0.9879]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seed": 0}, "two records"),
+        ({"seed": 1, "settings": {"adapt": {"epochs": 1}}}, "settings of adda"),
+        (
+            {"seed": 1, "baseline": Panel(confusion=[[5]], purity=[], centroid_distances=[])},
+            "mnist data",
+        ),
+    ],
+)
+def test_records_that_must_not_be_averaged_are_refused(tmp_path, changes, message):
+    for name, made in {"a": record("U→M"), "b": record("U→M", **changes)}.items():
+        (tmp_path / name).write_text(made.model_dump_json())
+    with pytest.raises(AddalibError, match=message):
+        read_records(tmp_path.iterdir())

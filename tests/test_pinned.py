@@ -1,0 +1,61 @@
+"""What the published results rest on.
+
+If one of these fails, the same settings now train another model. Undo that, or raise
+`TRAINING_VERSION`, add its values here, and run everything in figures/ again.
+"""
+
+import pytest
+import torch
+from conftest import blobs
+
+import addalib
+from addalib import Adapt, Compute, Pretrain
+from addalib.jobs import TRAINING_VERSION
+from addalib.settings import Recipe
+
+LOSSES = {
+    1: {
+        "lenet": [2.29463, 2.22475, 2.12623, 0.69845, 0.698, 0.70219, 0.66754, 0.70507, 0.64254],
+        "lenet-batch-norm": [
+            2.20345,
+            1.45892,
+            0.82324,
+            0.68461,
+            0.80477,
+            0.69071,
+            0.79686,
+            0.69269,
+            0.8122,
+        ],
+    }
+}
+DEFAULTS = {
+    1: {
+        "pretrain": {"epochs": 80, "learning_rate": 1e-3, "batch_size": 200, "betas": (0.9, 0.999)},
+        "adapt": {"epochs": 150, "learning_rate": 1e-4, "batch_size": 200, "betas": (0.9, 0.999)},
+    }
+}
+
+
+@pytest.mark.skipif(
+    not torch.backends.mkl.is_available(), reason="dropout draws differ without MKL"
+)
+@pytest.mark.parametrize("encoder", ["lenet", "lenet-batch-norm"])
+def test_a_short_run_has_the_pinned_losses(encoder):
+    compute = Compute(device="cpu", precision="float32")
+    source, target = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
+    base = addalib.pretrain(
+        source, Pretrain(epochs=3, batch_size=32), encoder=encoder, compute=compute
+    )
+    adapted = addalib.adapt(
+        base, source, target.images, Adapt(epochs=3, batch_size=32), compute=compute
+    )
+    rows = base.history.rows + adapted.history.rows
+    losses = [value for row in rows for name, value in row.items() if name.endswith("loss")]
+    assert losses == pytest.approx(LOSSES[TRAINING_VERSION][encoder], rel=1e-3)
+
+
+def test_the_defaults_that_job_hashes_leave_out_are_pinned():
+    for stage, pinned in DEFAULTS[TRAINING_VERSION].items():
+        assert Recipe().model_dump()[stage].items() >= pinned.items()
+    assert addalib.Run.open("paper").experiment.recipes == {"adda": Recipe()}

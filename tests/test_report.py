@@ -1,0 +1,54 @@
+import shutil
+
+import pytest
+from conftest import addalib_command, unavailable
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def report(finished_project):
+    """The page in a real browser with the network off, and every address that it asked for."""
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if not browser:
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((finished_project / "runs/tiny/report.html").as_uri())
+        yield page, requests
+
+
+def test_the_report_is_one_file_with_drawn_formulas_and_described_images(report):
+    page, requests = report
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    images = page.eval_on_selector_all("img", "all => all.map(i => [i.naturalWidth, i.alt])")
+    assert len(images) == 9
+    assert all(width > 300 and len(alt) > 15 for width, alt in images)
+    assert page.locator("math[display=block]").first.bounding_box()["height"] > 10
+    text = page.inner_text("main")
+    assert not any(trace in text for trace in ("\\mathcal", "$", "import ", "show(", "None", "nan"))
+
+
+def test_the_report_opens_with_its_caveat_and_its_results(report):
+    page, _ = report
+    assert page.inner_text("blockquote").startswith("These are not the paper's data")
+    assert page.locator("#table-1").bounding_box()["y"] < page.viewport_size["height"]
+
+
+def test_the_table_of_contents_leads_to_the_sections(report):
+    page, _ = report
+    assert (
+        page.locator("nav a").all_inner_texts()
+        == page.locator("main :is(h2, h3)").all_inner_texts()
+    )
+    page.click("nav >> text=printed → street")
+    assert abs(page.locator("h3").bounding_box()["y"]) < 5
+
+
+def test_tables_are_rebuilt_from_the_records_alone(finished_project, tmp_path):
+    out = finished_project / "runs/tiny"
+    shutil.copytree(out / "records", tmp_path / "records")
+    addalib_command("tables", tmp_path, cwd=tmp_path)
+    for path in [*out.glob("*.csv"), out / "provenance.json", *out.glob("tables/*")]:
+        assert (tmp_path / path.relative_to(out)).read_bytes() == path.read_bytes()
