@@ -1,0 +1,1 @@
+"""Timings. Run them on an idle machine, as `python -m benchmarks.NAME`."""
