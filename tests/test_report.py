@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -27,7 +28,7 @@ def test_the_report_is_one_file_with_drawn_formulas_and_described_images(report)
     assert all(width > 300 and len(alt) > 15 for width, alt in images)
     assert page.locator("math[display=block]").first.bounding_box()["height"] > 10
     text = page.inner_text("main")
-    assert not any(trace in text for trace in ("\\mathcal", "$", "import ", "show(", "None", "nan"))
+    assert not re.findall(r"\\mathcal|\$|import |show\(|\b(?:None|nan)\b", text)
 
 
 def test_the_report_opens_with_its_caveat_and_its_results(report):
