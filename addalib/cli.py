@@ -2,7 +2,6 @@
 
 import csv
 import os
-import signal
 import sys
 from pathlib import Path
 from statistics import mean
@@ -56,8 +55,12 @@ def run(
         return
     if profile and Path(profile).exists():
         profile = str(Path(profile).resolve())  # Snakemake starts in the run folder
-    if not run_batch(batch, cores or _usable_cores(), console, profile):
-        console.print("Nothing to do.")
+    try:
+        if not run_batch(batch, cores or _usable_cores(), console, profile):
+            console.print("Nothing to do.")
+    except KeyboardInterrupt:
+        console.print("Stopped. The same command carries on from here.")
+        raise
     _print_results(batch.out / "results.csv", console)
     console.print(f"Report: {batch.out / 'report.html'}")
 
@@ -116,9 +119,6 @@ def export(notebook: Path, html: Path) -> None:
 
 
 def main() -> None:
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that the jobs are stopped too
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under nohup
-            signal.signal(ending, signal.default_int_handler)
     try:
         app(prog_name="addalib")
     except (AddalibError, OSError) as error:

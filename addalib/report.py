@@ -101,6 +101,8 @@ class Report:
         """Files that an earlier report wrote and this one does not are removed; no others are."""
         out = self.run.out
         runfolder.claim(out)
+        for stamp in out.glob("report/*.done"):  # else the batch would trust files that we replace
+            stamp.unlink()
         contents = self.summary.files()
         for record in self.records:
             contents[f"records/{record.name}.json"] = record.model_dump_json() + "\n"

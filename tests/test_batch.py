@@ -12,7 +12,8 @@ import pytest
 import yaml
 from conftest import ROOT, TINY, addalib_command
 
-from addalib import runfolder
+from addalib import Run, runfolder
+from addalib.report import Report
 
 
 def results(project, name="tiny"):
@@ -67,6 +68,11 @@ def test_running_again_does_nothing_even_in_a_moved_folder(project):
     assert "Nothing to do." in addalib_command("run", "tiny.yaml", cwd=project)
     assert report.stat().st_mtime_ns == written
     report.unlink()
+    assert due(project) == ["report"]
+
+
+def test_a_report_written_outside_the_batch_is_not_taken_for_the_batchs(project):
+    Report(Run.open(project / "tiny.yaml", project / "runs/tiny")).save()
     assert due(project) == ["report"]
 
 

@@ -27,7 +27,7 @@ def test_the_papers_own_tables_and_descriptions_satisfy_its_claims():
     assert {n for n, row in rows.items() if row["Verdict"] != HOLDS} == {2, 27, 28, 30}
     assert rows[1]["Note"] == "fewer than three seeds"
     for number in (1, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 17, 18, 19, 20, 24, 25):
-        assert rows[number]["Ours"].replace("5.0", "5") == rows[number]["Paper"]
+        assert rows[number]["Ours"] == rows[number]["Paper"]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def _svhn_is_hardest(seed: Evidence) -> Finding:
     return gap >= 0.05, gap
 
 
-@claim(4, "Gain is positive on every shift but U→S", "5 of 5", "{:.1f} of 5")
+@claim(4, "Gain is positive on every shift but U→S", "5 of 5", "{:.2g} of 5")
 def _gains_are_positive(seed: Evidence) -> Finding:
     count = sum(gain > 0 for gain in seed.gains(SHIFTS[:-1]).values())
     return count == 5, count
@@ -58,7 +58,7 @@ def _two_largest_gains(seed: Evidence) -> Finding:
     8,
     "Each shift with M gains significantly (McNemar, p < 0.05)",
     "4 of 4, untested",
-    "{:.1f} of 4",
+    "{:.2g} of 4",
 )
 def _significant_gains(seed: Evidence) -> Finding:
     runs = [seed.run(shift) for shift in _WITH_M]

@@ -11,7 +11,7 @@ from addalib.records import Panel
 
 
 @claim(
-    14, "In at least three panels, 20% or more of the 7s are read as 1", "several", "{:.1f} of 8"
+    14, "In at least three panels, 20% or more of the 7s are read as 1", "several", "{:.2g} of 8"
 )
 def _sevens_as_ones(seed: Evidence) -> Finding:
     count = sum(panel.counts[7, 1] >= 0.2 * panel.counts[7].sum() > 0 for panel in seed.panels())
@@ -22,7 +22,7 @@ def _sevens_as_ones(seed: Evidence) -> Finding:
     15,
     "In at least three panels, 1 is the commonest error for 0; likewise for 4",
     "often",
-    "for 0: {:.1f} of 8, for 4: {:.1f} of 8",
+    "for 0: {:.2g} of 8, for 4: {:.2g} of 8",
 )
 def _zeros_and_fours_as_ones(seed: Evidence) -> Finding:
     counts = [
@@ -38,7 +38,7 @@ def _zeros_and_fours_as_ones(seed: Evidence) -> Finding:
     16,
     "1 has the best recall in most panels, and there its recall exceeds its precision",
     "in general",
-    "best in {:.1f} of 8, above its precision in {:.1f}",
+    "best in {:.2g} of 8, above its precision in {:.2g}",
 )
 def _ones_are_easiest(seed: Evidence) -> Finding:
     best = [panel.counts for panel in seed.panels() if panel.recall[1] == panel.recall.max()]
@@ -96,7 +96,7 @@ def _clear_clusters(seed: Evidence) -> Finding:
     22,
     "In those two, 4 and 7 are among the three centroids nearest to 1's",
     "close",
-    "{:.1f} of the 4 cases",
+    "{:.2g} of the 4 cases",
 )
 def _neighbours_of_one(seed: Evidence) -> Finding:
     orders = [np.argsort(squareform(p.centroid_distances)[1]) for p in seed.clear_panels()]
@@ -108,7 +108,7 @@ def _neighbours_of_one(seed: Evidence) -> Finding:
     23,
     "In those two, 4/9 and 3/5 are in the closest quarter of centroid pairs",
     "close",
-    "{:.1f} of the 4 cases",
+    "{:.2g} of the 4 cases",
 )
 def _close_pairs(seed: Evidence) -> Finding:
     count = 0

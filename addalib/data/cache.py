@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -49,14 +50,18 @@ def prepare(name: str, data: str | Path | None, image: ImageFormat) -> tuple[Pat
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{name}.lock"):  # notebooks started together do the work once
         sources = _fetch(name, data_folder(data))
-        states = [(str(p), p.stat().st_size, p.stat().st_ctime_ns) for p in sources]
+        states = [(p.stat().st_size, p.stat().st_ctime_ns) for p in sources]
         code = files.digest_files(Path(__file__).parent.glob("*.py"))
-        path = folder / f"{name}-{files.digest(states, image.model_dump(), code)}.safetensors"
-        try:
-            with safe_open(path, "numpy") as cached:
+        made_from = files.digest(states, code)
+        path = folder / f"{name}-{files.digest([*map(str, sources)], image.changes())}.safetensors"
+        with suppress(FileNotFoundError, SafetensorError), safe_open(path, "numpy") as cached:
+            if cached.metadata()["made_from"] == made_from:
                 return path, Origin.model_validate_json(cached.metadata()["origin"])
-        except (FileNotFoundError, SafetensorError):
-            return path, _build(name, sources, image, path)
+        arrays, origin = _build(name, sources, image)
+        files.write(
+            path, save(arrays, {"made_from": made_from, "origin": origin.model_dump_json()})
+        )
+        return path, origin
 
 
 def _fetch(name: str, folder: Path) -> list[Path]:
@@ -70,7 +75,9 @@ def _fetch(name: str, folder: Path) -> list[Path]:
     return paths
 
 
-def _build(name: str, sources: list[Path], image: ImageFormat, path: Path) -> Origin:
+def _build(
+    name: str, sources: list[Path], image: ImageFormat
+) -> tuple[dict[str, np.ndarray], Origin]:
     half = len(sources) // 2
     splits = (
         [READERS[name](*part) for part in (sources[:half], sources[half:])]
@@ -95,8 +102,7 @@ def _build(name: str, sources: list[Path], image: ImageFormat, path: Path) -> Or
             if _md5(source) not in (file.md5, file.unpacked_md5)
         ),
     )
-    files.write(path, save(arrays, {"origin": origin.model_dump_json()}))
-    return origin
+    return arrays, origin
 
 
 def _md5(path: Path) -> str:

@@ -29,12 +29,15 @@ def what_would_run(run: Run) -> list[tuple[Task, str]]:
 
 def run_batch(run: Run, cores: int, console: Console, profile: str | None = None) -> int:
     """Bring the run folder up to date. Returns how many jobs that took."""
+    if os.name == "nt":
+        raise AddalibError("The batch needs Linux or macOS. On Windows, use WSL or the notebooks.")
     with runfolder.exclusively(run.out):
         tasks = plan(run, _experiment_file(run))
         due = [task for task, _ in pending(tasks, run.out)]
         if not due:
             return 0
         _check_devices(run)
+        _unwind_on_signals()
         for task in due:
             for stale in (*(run.out / task.folder).glob("*.done"), run.out / task.error_file):
                 stale.unlink(missing_ok=True)
@@ -79,6 +82,13 @@ def _check_devices(run: Run) -> None:
         from addalib.runtime import choose_device  # imports torch, so only when it has to
 
         choose_device(compute)
+
+
+def _unwind_on_signals() -> None:
+    """Treat `kill` and a closed terminal like Ctrl-C, so that the jobs are stopped too."""
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(ending, signal.default_int_handler)
 
 
 def _snakemake(cores: int, profile: str | None) -> list[str]:
