@@ -16,6 +16,7 @@ _HOMES = {
     "Compute": "settings",
     "ImageFormat": "settings",
     "Pretrain": "settings",
+    "Randomization": "settings",
     "Split": "data.domain",
     "load_domain": "data.cache",
     "pretrain": "training",

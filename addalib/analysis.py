@@ -10,6 +10,7 @@ from addalib.evaluation import Evaluation, evaluate
 from addalib.features import centroid_distances, domain_distance, purity
 from addalib.gradcam import grad_cam, side_share
 from addalib.jobs import RECORD_FILE, TRAINING_VERSION, Job
+from addalib.methods import method_named
 from addalib.models import Model
 from addalib.provenance import environment
 from addalib.records import Attention, Panel, Record, as_curves
@@ -30,14 +31,21 @@ class Analysis:
     adapted_target: Evaluation
     adapted_source: Evaluation
 
+    @property
+    def source_after(self) -> Evaluation:
+        """The source features that the method has matched the target's to."""
+        shared = method_named(self.job.settings.adapt.method).shared_encoder
+        return self.adapted_source if shared else self.in_domain
+
     @cached_property
     def record(self) -> Record:
         job, history = self.job, self.adapted.history
         before, after = self.baseline.correct, self.adapted_target.correct
-        source = self.in_domain.sample(FEATURE_SAMPLE).features
         settings = job.settings.model_copy(update={"shifts": None, "compute": None}).changes()
         if image := job.run.experiment.image.changes():
             settings["image"] = image
+        if job.run.experiment.score_on != "test":
+            settings["score_on"] = job.run.experiment.score_on
         return Record(
             recipe=job.recipe,
             source=job.run.origins[job.source],
@@ -52,10 +60,11 @@ class Analysis:
             baseline=_panel(self.baseline),
             adapted_target=_panel(self.adapted_target),
             adapted_source=_panel(self.adapted_source),
+            statistics_per_domain=bool(self.adapted.source_statistics),
             fixed=int((after & ~before).sum()),
             broken=int((before & ~after).sum()),
-            distance_before=_distance(source, self.baseline),
-            distance_after=_distance(source, self.adapted_target),
+            distance_before=_distance(self.in_domain, self.baseline),
+            distance_after=_distance(self.source_after, self.adapted_target),
             attention_before=_attention(self.base, self.baseline),
             attention_after=_attention(self.adapted, self.adapted_target),
             pretrain_curves=as_curves(self.base.history.rows),
@@ -74,7 +83,7 @@ def analyse(job: Job) -> Analysis:
     base, adapted = base_model(job), adapted_model(job)
     limits = job.run.experiment.test_images
     source, target = (job.run.domain(n).test[: limits.get(n)] for n in (job.source, job.target))
-    pairs = (base, source), (base, target), (adapted, target), (adapted, source)
+    pairs = (base, source), (base, target), (adapted, target), (adapted.for_source(), source)
     with computing(job.compute.model_copy(update={"precision": "float32"})):
         scores = [evaluate(model, split, job.settings.scoring) for model, split in pairs]
     return Analysis(job, base, adapted, *scores)
@@ -90,8 +99,8 @@ def _panel(result: Evaluation) -> Panel:
     )
 
 
-def _distance(source_features: np.ndarray, target: Evaluation) -> float:
-    return round(domain_distance(source_features, target.sample(FEATURE_SAMPLE).features), 4)
+def _distance(*domains: Evaluation) -> float:
+    return round(domain_distance(*(each.sample(FEATURE_SAMPLE).features for each in domains)), 4)
 
 
 def _attention(model: Model, result: Evaluation) -> Attention:

@@ -139,14 +139,14 @@ def _print_results(results: Path, console: "Console") -> None:
     from rich.table import Table
 
     from addalib.data.catalogue import shift_title
-    from addalib.paper import COLUMNS
 
     shifts: dict[tuple[str, str], list[dict[str, str]]] = {}
     for row in csv.DictReader(results.read_text("utf-8").splitlines()):
         shifts.setdefault((row["recipe"], shift_title(row["source"], row["target"])), []).append(
             row
         )
-    columns = {"in_domain": "In-domain", **COLUMNS}
+    columns = {"in_domain": "In-domain", "baseline": "Baseline"}
+    columns |= {"adapted_target": "Adapted: target", "adapted_source": "Adapted: source"}
     table = Table("Recipe", "Shift", "Seeds", *columns.values(), box=None, padding=(0, 1, 0, 0))
     for names, seeds in shifts.items():
         means = (f"{mean(float(row[column]) for row in seeds):.3f}" for column in columns)

@@ -18,6 +18,7 @@ from addalib.plots.embeddings import Points, tsne_by_class, tsne_together
 from addalib.plots.images import Row, image_rows, with_heat
 from addalib.plots.scores import confusion_matrices
 from addalib.plots.style import Figure
+from addalib.records import worded
 
 TSNE_SAMPLE = 500  # from each domain
 _ROW = 12  # images
@@ -39,7 +40,7 @@ def _picture(
         if number := paper.FIGURES.get((kind, job.source, job.target)):
             name, caption = f"figure-{number}-{name}", f"Figure {number}. {caption}"
         self.drawn[name] = None
-        return Picture.of(figure, name, caption).save(job.analysis_folder)
+        return Picture.of(figure, name, worded(caption, [self.record])).save(job.analysis_folder)
 
     return picture
 
@@ -48,6 +49,7 @@ class Diagnosis:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, self.record = analysis, analysis.record
         self.source, self.target = map(title, self.record.shift)
+        self.adapted = worded("ADDA model", [self.record])
         self.drawn: dict[str, None] = {}
 
     def save(self) -> None:
@@ -63,8 +65,8 @@ class Diagnosis:
         record = self.record
         panels = {
             f"Base model on {self.target}": record.baseline,
-            f"ADDA model on {self.target}": record.adapted_target,
-            f"ADDA model on {self.source}": record.adapted_source,
+            f"{self.adapted} on {self.target}": record.adapted_target,
+            f"{self.adapted} on {self.source}": record.adapted_source,
         }
         counts = {f"{name}: {panel.accuracy:.3f}": panel.counts for name, panel in panels.items()}
         return confusion_matrices(counts, record.classes), (
@@ -91,10 +93,11 @@ class Diagnosis:
     def tsne_together(self) -> tuple[Figure, str]:
         record, analysis = self.record, self.analysis
         before = _embed((self.source, analysis.in_domain), (self.target, analysis.baseline))
-        moments = {"Before": (before[0], before[1]), "After": (self._after[0], self._after[1])}
+        source = self._after[0 if analysis.source_after is analysis.in_domain else 2]
+        moments = {"Before": (before[0], before[1]), "After": (source, self._after[1])}
         return tsne_together(moments, record.classes), (
             f"t-SNE of {self.source} and {self.target} together, before and after adapting, with "
-            "the source always through the source encoder. ADDA tries to mix the domains (above), "
+            "each domain through its own encoder. Adapting tries to mix the domains (above), "
             "which helps only if each digit meets its own kind (below). The domain distance goes "
             f"from {record.distance_before:.3f} to {record.distance_after:.3f}, and the target's "
             f"purity from {record.baseline.mean_purity:.2f} "
@@ -103,7 +106,7 @@ class Diagnosis:
 
     @_picture
     def errors(self) -> tuple[Figure, str]:
-        results = {"base model": self.analysis.baseline, "ADDA model": self.analysis.adapted_target}
+        results = {"base model": self.analysis.baseline, self.adapted: self.analysis.adapted_target}
         rows = {}
         for name, result in results.items():
             wrong = np.flatnonzero(~result.correct)
@@ -130,12 +133,13 @@ class Diagnosis:
             ):
                 if len(chosen):
                     maps = grad_cam(model, images, result.predictions[chosen])
-                    rows[f"{kind}: {name}"] = Row(with_heat(images, maps), _notes(result, chosen))
+                    heat = with_heat(images, maps, model.encoder.attention_stride)
+                    rows[f"{kind}: {name}"] = Row(heat, _notes(result, chosen))
         return image_rows(rows), (
             f"Grad-CAM before and after adapting, on the first {self.target} test images that the "
             "ADDA model gets right and wrong, marked true class → answer. Yellow is the strongest "
-            "evidence for the answer. LeNet's map is coarse (8×8 at 28 pixels); each cell sees 14 "
-            "pixels across and is drawn at their centre, so look for a lean to one side."
+            "evidence for the answer. The map is coarse (8×8 for LeNet at 28 pixels); each cell "
+            "sees much of the image and is drawn at its centre, so look for a lean to one side."
         )
 
     @cached_property

@@ -1,6 +1,5 @@
 """Run a model over images, and score it."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,7 +23,7 @@ def infer(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The encoder's features and the class probabilities. The model is left as it was."""
     check_images(images, model.image)
-    model = deepcopy(model, {id(model.history): model.history}).train(scoring == "training")
+    model = model.copy().train(scoring == "training")
     features = np.empty((len(images), model.encoder.width), np.float32)
     probabilities = np.empty((len(images), len(model.classes)), np.float32)
     with torch.no_grad(), random_stream(model.device, "scoring"):

@@ -103,7 +103,9 @@ def _describe(problem: Mapping[str, Any]) -> str:
         )
     if problem["type"] == "missing":
         return f"{key}: {message}"
-    return f"{key}: {message}, got {problem['input']!r}" if key else message
+    if problem["type"] == "value_error" and isinstance(problem["input"], dict):  # between keys
+        return f"{key}: {message}" if key else message
+    return f"{key}: {message}, got {problem['input']!r}"
 
 
 def _keys(kind: type[Settings]) -> list[str]:

@@ -53,10 +53,13 @@ class Run:
             s for recipe in self.experiment.recipes for s in self.experiment.shifts_of(recipe)
         ]
         used = [name for name in self.experiment.domains if any(name in s for s in shifts)]
-        return {name: prepare(name, self.data, self.experiment.image)[1] for name in used}
+        origins = {name: prepare(name, self.data, self.experiment.image)[1] for name in used}
+        tuning = self.experiment.score_on == "held-out"
+        return {name: found.holding_out() if tuning else found for name, found in origins.items()}
 
     def domain(self, name: str) -> Domain:
-        return load_domain(name, self.data, self.experiment.image)
+        domain = load_domain(name, self.data, self.experiment.image)
+        return domain.holding_out() if self.experiment.score_on == "held-out" else domain
 
     def jobs(self) -> list["Job"]:
         """One for each recipe, shift and seed."""

@@ -3,8 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from copy import deepcopy
-from itertools import islice
 from typing import Protocol
 
 import torch
@@ -48,29 +46,34 @@ def train(
         row: dict[str, float] = {"epoch": epoch, "step": step}
         with random_stream(model.device, seed, stage, epoch):
             if epoch:
-                row |= _run_epoch(method, step - (epoch - 1) * per_epoch)
+                row |= _run_epoch(method, range((epoch - 1) * per_epoch, step), steps)
             if not all(map(math.isfinite, row.values())):
                 raise AddalibError(
                     f"The loss is no longer a number in epoch {epoch} of {stage}. "
                     f"Lower {stage}.learning_rate."
                 )
-            if observer and _is_observed(epoch, epochs):
-                row |= observer(deepcopy(model, {id(history): history}))  # a copy: no side effects
+            if _is_observed(epoch, epochs):
+                if method.selection:
+                    row |= method.selection.consider(method.result())
+                if observer:
+                    row |= observer(method.result())  # a copy: no side effects
         history.rows.append(row)
         history.seconds += time.perf_counter() - started
         if checkpoints:
-            checkpoints.offer(method, step / steps)
-    model.zero_grad()
-    return model.eval()
+            checkpoints.offer(method, step / max(steps, 1))
+    result = (method.selection or method).result()
+    result.history = history
+    return result.eval()
 
 
-def _run_epoch(method: Method, steps: int) -> dict[str, float]:
+def _run_epoch(method: Method, steps: range, last: int) -> dict[str, float]:
     """Every domain is reshuffled, and the last partial batch is kept."""
     device, size = method.model.device, method.schedule.batch_size
     orders = [torch.randperm(count).to(device).split(size) for count in method.sizes]
     values: dict[str, list[Tensor]] = {}
-    for batches in islice(zip(*orders, strict=False), steps):
-        for name, value in method.step(batches).items():
+    for step, *batches in zip(steps, *orders, strict=False):
+        method.advance((step + 0.5) / last)
+        for name, value in method.step(tuple(batches)).items():
             values.setdefault(name, []).append(value.detach())
     # Read once an epoch: reading at each step would make a GPU wait.
     return {name: torch.stack(series).mean().item() for name, series in values.items()}

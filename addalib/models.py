@@ -1,42 +1,14 @@
-"""The paper's networks: a LeNet encoder, a linear classifier and the discriminator."""
+"""A model is an encoder and a linear classifier. The discriminator is its adversary."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from addalib.convpool import ConvPool
+from addalib.encoders import ENCODERS
 from addalib.settings import EncoderName, ImageFormat
-
-
-class LeNet(nn.Module):
-    """Two convolutions and a linear layer, with nothing after it.
-
-    `convolutions` is free of randomness, so a frozen encoder needs to run it only once an image.
-    """
-
-    width = 500
-
-    def __init__(self, image: ImageFormat, batch_norm: bool = False) -> None:
-        super().__init__()
-        channels, side = 3 if image.colour else 1, ((image.size - 4) // 2 - 4) // 2
-        self.convolutions = nn.Sequential(ConvPool(channels, 20, batch_norm), ConvPool(20, 50))
-        self.dropout = nn.Dropout2d(0.5)  # whole channels, so it commutes with pooling and ReLU
-        self.linear = nn.Linear(50 * side * side, self.width)
-
-    def head(self, maps: Tensor) -> Tensor:
-        return self.linear(self.dropout(maps).permute(0, 2, 3, 1).flatten(1))
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.head(self.convolutions(pixels))
-
-
-ENCODERS: dict[EncoderName, Callable[[ImageFormat], LeNet]] = {
-    "lenet": LeNet,
-    "lenet-batch-norm": partial(LeNet, batch_norm=True),
-}
 
 
 @dataclass
@@ -58,9 +30,25 @@ class Model(nn.Module):
         self.encoder = ENCODERS[encoder](image)
         self.classifier = nn.Linear(self.encoder.width, len(classes))
         self.history = History()
+        # Batch-norm statistics of the source, if a method keeps them beside the target's.
+        self.source_statistics: dict[str, Tensor] = {}
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.classifier(self.encoder(pixels))
+
+    def copy(self) -> "Model":
+        """With weights of its own, and the same history."""
+        return deepcopy(self, {id(self.history): self.history})
+
+    def for_source(self) -> "Model":
+        """A copy for source images. It differs only if the model has `source_statistics`."""
+        model = self.copy()
+        model.load_state_dict(self.source_statistics, strict=False)
+        return model
+
+    def keep_source_statistics(self, buffers: dict[str, Tensor]) -> None:
+        same = all(torch.equal(value, buffers[name]) for name, value in self.named_buffers())
+        self.source_statistics = {} if same else buffers
 
     @property
     def device(self) -> torch.device:

@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
 
 from addalib.data.catalogue import shift_title, title
 from addalib.data.domain import Split
 from addalib.exhibits import Picture
 from addalib.plots.curves import adaptation_curves, pretraining_curves
 from addalib.plots.images import Row, image_rows
+from addalib.randomization import Images
 from addalib.records import Curves
+from addalib.runtime import random_stream
+from addalib.settings import Randomization
 
 
 def samples(splits: Mapping[str, Split], figure_1: bool = False) -> Picture:
@@ -27,6 +31,21 @@ def samples(splits: Mapping[str, Split], figure_1: bool = False) -> Picture:
     return Picture.of(image_rows(rows), name, label + caption)
 
 
+def randomized(split: Split, settings: Randomization | None, seed: int = 0) -> Picture | None:
+    """Nothing, for a recipe that does not randomize."""
+    if settings is None:
+        return None
+    shown = np.linspace(0, len(split) - 1, 14).astype(int)
+    draw = Images(torch.tensor(split.images), settings)
+    rows = {"as given": Row(split.images[shown])}
+    with random_stream(torch.device("cpu"), "samples", seed):
+        for number in (1, 2, 3):
+            pixels = draw(torch.tensor(shown)).permute(0, 2, 3, 1)
+            rows[f"draw {number}"] = Row((255 * pixels).round().byte().numpy())
+    caption = "Randomized training images. Each column should still show the class at its top."
+    return Picture.of(image_rows(rows), "randomized", caption, with_pdf=False)
+
+
 def pretraining(source: str, seeds: Sequence[Curves]) -> Picture:
     caption = (
         f"Pretraining on {title(source)}{_of_seeds(seeds)}. "
@@ -41,7 +60,7 @@ def adaptation(source: str, target: str, seeds: Sequence[Curves]) -> Picture:
         f"Adapting {title(source)} to {title(target)}{_of_seeds(seeds)}. "
         "Epoch 0 is the base model. "
         "Only the left panel needs labels, and training never sees it: look for whether the "
-        "other three would have warned of a fall in it."
+        "others would have warned of a fall in it."
     )
     figure = adaptation_curves(seeds).titled(shift_title(source, target))
     return Picture.of(figure, f"curves-{source}-{target}", caption)

@@ -10,8 +10,10 @@ DISCRIMINATOR_GUESSES = 0.6
 FAR_DRIFT = 0.5
 
 
-def late_discriminator_accuracy(curves: Curves) -> float:
-    """Over the last tenth of the epochs."""
+def late_discriminator_accuracy(curves: Curves) -> float | None:
+    """Over the last tenth of the epochs. None for a method with no discriminator of domains."""
+    if "discriminator_accuracy" not in curves:
+        return None
     accuracies = np.array(curves["discriminator_accuracy"][1:], float)
     return float(accuracies[-max(1, len(accuracies) // 10) :].mean())
 
@@ -20,13 +22,7 @@ def reading(curves: Curves) -> str:
     accuracy = late_discriminator_accuracy(curves)
     first_spread, spread = (curves["spread"][index] or 0.0 for index in (0, -1))
     drift = curves["drift"][-1] or 0.0
-    if accuracy >= DISCRIMINATOR_WINS:
-        game = "The discriminator wins: it still tells the domains apart"
-    elif accuracy > DISCRIMINATOR_GUESSES:
-        game = "The domains overlap in part: the discriminator does better than a guess"
-    else:
-        game = "The domains overlap: the discriminator does little better than a guess"
-    sentences = [f"{game} (right {accuracy:.0%} of the time, where a guess gets 50%)."]
+    sentences = [] if accuracy is None else [_game(accuracy)]
     if spread < COLLAPSED_SPREAD:
         sentences.append(
             f"The answers have collapsed onto a few classes (spread {spread:.2f}, against "
@@ -36,3 +32,13 @@ def reading(curves: Curves) -> str:
     if drift > FAR_DRIFT:
         sentences.append("With so many changed, classes may have been matched to the wrong ones.")
     return " ".join(sentences)
+
+
+def _game(accuracy: float) -> str:
+    if accuracy >= DISCRIMINATOR_WINS:
+        game = "The discriminator wins: it still tells the domains apart"
+    elif accuracy > DISCRIMINATOR_GUESSES:
+        game = "The domains overlap in part: the discriminator does better than a guess"
+    else:
+        game = "The domains overlap: the discriminator does little better than a guess"
+    return f"{game} (right {accuracy:.0%} of the time, where a guess gets 50%)."

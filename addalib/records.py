@@ -80,6 +80,7 @@ class Record(BaseModel):
     baseline: Panel  # the base model on the target
     adapted_target: Panel
     adapted_source: Panel
+    statistics_per_domain: bool = False  # of batch normalization: adapted_source has its own
     fixed: int  # target test images that adaptation put right
     broken: int  # and those that it put wrong
     distance_before: float
@@ -105,6 +106,10 @@ class Record(BaseModel):
         return shift_title(*self.shift)
 
     @property
+    def method(self) -> str:
+        return self.settings.get("adapt", {}).get("method", "adda")
+
+    @property
     def follows_paper(self) -> bool:
         return not self.settings and self.shift in paper.TABLE_2
 
@@ -119,15 +124,34 @@ class Record(BaseModel):
     @property
     def oracle(self) -> tuple[float, float]:
         """The best observed epoch and its accuracy. Only the target's labels can tell it."""
-        accuracies = np.array(self.adapt_curves["target_accuracy"], float)
-        best = int(np.nanargmax(accuracies))
-        return self.adapt_curves["epoch"][best] or 0, float(accuracies[best])
+        return self._at_best(self._curve("target_accuracy"))
+
+    @property
+    def selected(self) -> tuple[float, float]:
+        """The epoch that the label-free score of `selection.Selection` picks, and its accuracy."""
+        if "information" in self.adapt_curves:
+            return self._at_best(self._curve("information"))
+        return self._at_best(self._curve("spread") - self._curve("entropy"))
 
     def panel(self, name: str) -> Panel:
         return getattr(self, name)
 
     def final(self, curve: str) -> float:
         return self.adapt_curves[curve][-1] or 0.0
+
+    def _curve(self, name: str) -> np.ndarray:
+        return np.array(self.adapt_curves[name], float)
+
+    def _at_best(self, scores: np.ndarray) -> tuple[float, float]:
+        best = np.nanargmax(scores)
+        return float(self._curve("epoch")[best]), float(self._curve("target_accuracy")[best])
+
+
+def worded(text: str, records: Iterable[Record]) -> str:
+    """The paper's names for the adapted model, unless another method made one of them."""
+    if all(record.method == "adda" for record in records):
+        return text
+    return text.replace("ADDA model", "adapted model").replace("ADDA", "Adapted")
 
 
 def as_curves(rows: list[dict[str, float]]) -> Curves:

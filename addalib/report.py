@@ -10,6 +10,7 @@ from addalib.claims.verdicts import NOT_RUN
 from addalib.errors import AddalibError
 from addalib.exhibits import Picture, Text
 from addalib.jobs import PICTURES_FILE, RECORD_FILE, Run
+from addalib.methods import method_named
 from addalib.readings import reading
 from addalib.records import Record, read_records
 from addalib.summary import Summary
@@ -61,6 +62,14 @@ class Report:
         splits = {name: self.run.domain(name).train for name in self.summary.data}
         return pictures.samples(splits, figure_1=True)
 
+    def other_methods(self) -> Iterator[Text]:
+        """In the words of their docstrings."""
+        recipes = self.run.experiment.recipes.values()
+        names = [stage.method for recipe in recipes for stage in (recipe.pretrain, recipe.adapt)]
+        for name in dict.fromkeys(names):
+            if name not in ("supervised", "adda"):
+                yield Text(f"The method “{name}”: {' '.join(method_named(name).__doc__.split())}")
+
     def shifts(self) -> Iterator[Text | Picture]:
         for seeds in by_shift(self.summary.main):
             record = min(seeds, key=lambda record: self.run.experiment.seeds.index(record.seed))
@@ -84,7 +93,7 @@ class Report:
             }
             for name, r in recipes.items()
         ]
-        yield Table("recipes", "Each recipe's changes to the paper's protocol.", rows)
+        yield Table("changes", "Each recipe's changes to the paper's protocol.", rows)
         environments = {json.dumps(r.environment): r.environment for r in self.records}
         rows = [
             {

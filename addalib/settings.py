@@ -4,8 +4,9 @@ Job hashes leave out values that equal their default, so a new setting keeps old
 and a changed default needs a higher `jobs.TRAINING_VERSION`.
 """
 
+from collections.abc import Mapping
 from itertools import permutations
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +19,22 @@ from pydantic import (
 )
 
 DOMAINS = ("mnist", "usps", "svhn", "handwritten", "printed", "street")
+
+_ADDA = (
+    *("discriminator_learning_rate", "discriminator_width"),
+    *("discriminator_input", "source_dropout"),
+)
+_LABELLED = ("label_smoothing", "randomization", "discriminator_width")
+# Each method's name, with the settings that only some methods read. See `methods.method_named`.
+PRETRAINING_METHODS = {"supervised": (), "sfa": ("feature_noise", "adaptive_noise")}
+METHODS = {
+    "adda": _ADDA,
+    "randomized-target": (*_ADDA, "randomization"),
+    "dann": (*_LABELLED, "adversarial_weight"),
+    "aae": (*_LABELLED, "adversarial_weight", "discriminator_learning_rate"),
+    "self-training": (*_LABELLED, "adversarial_weight", "distortion", "confidence", "balance"),
+    "none": (),
+}
 
 
 def _known_domain(name: str) -> str:
@@ -36,8 +53,10 @@ Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_flag)]
 Seed = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$")]
-EncoderName = Literal["lenet", "lenet-batch-norm"]
+EncoderName = Literal["lenet", "lenet-batch-norm", "convnet"]
 Scoring = Literal["evaluation", "training"]
 DomainName = Annotated[str, AfterValidator(_known_domain)]
 Shift = tuple[DomainName, DomainName]
@@ -55,11 +74,61 @@ class Settings(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
+class Randomization(Settings):
+    """Random changes that keep an image's class. Each is a chance or a limit; 0 turns it off."""
+
+    share: Share = 1.0  # the chance that an image is changed at all
+    thicken: Share = 0.5  # the chance of thicker strokes; only on a plain background
+    neighbours: Share = 0.5  # the chance of another image on each side; likewise
+    rotation: Share = 0.25  # radians
+    shear: Share = 0.25
+    scale: Share = 0.25  # the logarithm of the factor
+    squeeze: Beta = 0.4  # the share of the width lost
+    shift: Share = 0.07  # a share of the side
+    warp: Share = 0.0  # a smooth distortion, as a share of the side
+    blur: Share = 1.0  # at 1, up to about a pixel and a half
+    fade: Beta = 0.7  # the share of the contrast lost
+    background: Share = 0.5  # smooth shading, relative to the contrast
+    noise: Share = 0.05  # its standard deviation, relative to the contrast
+    invert: Share = 0.5  # the chance of swapping light and dark
+    cutout: Share = 0.0  # the side of a blanked square, as a share of the image's
+
+
+class Distortion(Randomization):
+    """The view of a target image on which self-training must repeat its own answer."""
+
+    thicken: Share = 0.0
+    neighbours: Share = 0.0
+    cutout: Share = 0.28
+
+
 class Schedule(Settings):
+    methods: ClassVar[Mapping[str, tuple[str, ...]]]
+
+    method: str
     epochs: Count  # an epoch ends with the smaller domain
     steps: Count | None = None  # a length in steps, used in place of `epochs`
     batch_size: Count = 200  # images from each domain in a step
     betas: tuple[Beta, Beta] = (0.9, 0.999)  # Adam's decay rates
+    weight_decay: Weight = 0.0  # decoupled, as in AdamW
+    one_cycle: bool = False  # the learning rate rises for a fifth of the steps, then falls to 0
+    label_smoothing: Beta = 0.0  # of the source's labels
+    randomization: Randomization | None = None  # of the source's images
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, name: str) -> str:
+        if name not in cls.methods:
+            raise ValueError(f"should be one of {', '.join(cls.methods)}")
+        return name
+
+    @model_validator(mode="after")
+    def _settings_suit_the_method(self) -> Self:
+        for key in self.changes():
+            readers = [name for name, keys in self.methods.items() if key in keys]
+            if readers and self.method not in readers:
+                raise ValueError(f"{key} is for {', '.join(readers)}, not for {self.method}")
+        return self
 
     def length(self, images: int) -> tuple[int, int]:
         """Steps in an epoch and steps in all, when the smallest domain has so many images."""
@@ -70,20 +139,36 @@ class Schedule(Settings):
 class Pretrain(Schedule):
     """How the base model learns from the labelled source."""
 
+    methods = PRETRAINING_METHODS
+
+    method: str = "supervised"
     epochs: Count = 80
     learning_rate: Rate = 1e-3
+    feature_noise: Weight = 0.5  # the standard deviation of sfa's data-independent noise
+    adaptive_noise: Weight = 1.0  # of its other noise, relative to the spread within the class
 
 
 class Adapt(Schedule):
     """How a copy of the base model adapts to the unlabelled target."""
 
-    method: Literal["adda"] = "adda"
+    methods = METHODS
+
+    method: str = "adda"
+    select: Literal["last", "information"] = "last"  # the epoch to keep; neither reads labels
     epochs: Count = 150
     learning_rate: Rate = 1e-4  # of the target encoder
     discriminator_learning_rate: Rate | None = None  # the encoder's, unless given
     discriminator_width: Count = 500  # units in each of its two hidden layers
     discriminator_input: Literal["features", "logits"] = "features"
     source_dropout: bool = True  # the frozen source encoder keeps dropping channels
+    adversarial_weight: Weight | None = None  # the method's own, unless given
+    distortion: Distortion = Distortion()
+    confidence: Share = 0.8  # above this, an answer on the target becomes a label
+    balance: tuple[Share, Share] = (1.0, 0.5)  # how far answers are evened out, first and last
+
+    def length(self, images: int) -> tuple[int, int]:
+        per_epoch, steps = super().length(images)
+        return per_epoch, 0 if self.method == "none" else steps
 
 
 class Compute(Settings):
@@ -116,6 +201,7 @@ class Experiment(Settings):
     seeds: Annotated[list[Seed], Field(min_length=1)] = [0]
     recipes: Annotated[dict[RecipeName, Recipe], Field(min_length=1)] = {"adda": Recipe()}
     test_images: dict[DomainName, Annotated[int, Field(ge=20)]] = {}  # score the first so many
+    score_on: Literal["test", "held-out"] = "test"  # held-out: a part of the training split
     image: ImageFormat = ImageFormat()
     compute: Compute = Compute()
 

@@ -19,6 +19,7 @@ from addalib.settings import ImageFormat
 
 FORMAT_VERSION = 1
 CHECKPOINT_SECONDS = 20.0
+_SOURCE = "source_statistics/"
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -29,13 +30,16 @@ def save_model(model: Model, path: str | Path) -> None:
         "classes": model.classes,
         "history": asdict(model.history),
     }
-    _write(Path(path), model.state_dict(), about)
+    statistics = {_SOURCE + name: value for name, value in model.source_statistics.items()}
+    _write(Path(path), model.state_dict() | statistics, about)
 
 
 def load_model(path: str | Path) -> Model:
     tensors, about = _read(Path(path))
     with torch.random.fork_rng([]):  # initial weights would draw from the caller's stream
         model = Model(about["encoder"], ImageFormat(**about["image"]), about["classes"])
+    for name in [name for name in tensors if name.startswith(_SOURCE)]:
+        model.source_statistics[name.removeprefix(_SOURCE)] = tensors.pop(name)
     model.load_state_dict(tensors)
     model.history = History(**about["history"])
     return model.eval()

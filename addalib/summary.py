@@ -10,11 +10,12 @@ import pandas as pd
 
 from addalib import files, paper, pictures, tables
 from addalib.claims.verdicts import DEPENDS, FAILS, HOLDS, NOT_RUN, scorecard, table_2_cells
+from addalib.comparison import cost_picture, recipe_table
 from addalib.data.catalogue import OFFICIAL_TEST_IMAGES, Origin, title
 from addalib.errors import AddalibError
 from addalib.exhibits import Picture
 from addalib.plots.scores import accuracy_overview
-from addalib.records import Record, read_records
+from addalib.records import Record, read_records, worded
 from addalib.statistics import Estimate
 from addalib.table import Table, to_csv
 
@@ -37,7 +38,7 @@ class Summary:
         """By name. A table with no rows is left out."""
         makers = (
             *(tables.table_1, tables.table_2, table_2_cells, tables.differences, tables.bounds),
-            *(tables.oracles, tables.signals, tables.features, tables.attention),
+            *(tables.selection, tables.signals, tables.features, tables.attention, recipe_table),
         )
         made = [make(self.records) for make in makers] + [self._data_table()]
         return {table.name: table for table in made if table.rows}
@@ -49,7 +50,7 @@ class Summary:
         scores = pd.DataFrame(
             {
                 "label": f"{record.title}, {record.recipe}" if several else record.title,
-                "column": heading,
+                "column": worded(heading, self.records),
                 "accuracy": record.panel(name).accuracy,
                 "paper": paper.TABLE_2.get(record.shift, {}).get(name),
             }
@@ -61,6 +62,10 @@ class Summary:
             "one; the scatter of the dots shows how far a single seed can be trusted."
         )
         return Picture.of(accuracy_overview(scores), "overview", caption)
+
+    @cached_property
+    def comparisons(self) -> list[Picture]:
+        return [picture for picture in (self.overview, cost_picture(self.records)) if picture]
 
     @cached_property
     def pretraining_curves(self) -> list[Picture]:
@@ -122,7 +127,9 @@ class Summary:
                     f"({origin.n_train:,} training and {origin.n_test:,} test images, "
                     f"fingerprint {origin.fingerprint})."
                 )
-            if scored != (official := OFFICIAL_TEST_IMAGES.get(name, origin.n_test)):
+            if origin.held_out:
+                notes.append(f"{title(name)} is scored on images held out of its training split.")
+            elif scored != (official := OFFICIAL_TEST_IMAGES.get(name, origin.n_test)):
                 notes.append(
                     f"{title(name)} is scored on the first {scored:,} test images of its file; "
                     f"the full test set has {official:,}."
@@ -165,7 +172,8 @@ class Summary:
         }
         for table in (*self.tables.values(), self.scorecard):
             contents |= {f"tables/{name}": text for name, text in table.files().items()}
-        for picture in (self.overview, *self.pretraining_curves, *self.adaptation_curves.values()):
+        curves = *self.pretraining_curves, *self.adaptation_curves.values()
+        for picture in (*self.comparisons, *curves):
             contents |= {f"figures/{name}": content for name, content in picture.files().items()}
         return contents
 

@@ -1,6 +1,6 @@
 """The tables of a report, from records alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from addalib import paper
 from addalib.data.catalogue import title
 from addalib.readings import late_discriminator_accuracy
-from addalib.records import Record
+from addalib.records import Record, worded
 from addalib.statistics import Estimate
 from addalib.table import Table
 
@@ -30,6 +30,7 @@ def results(records: list[Record]) -> pd.DataFrame:
         | {f"{name}_balanced": r.panel(name).balanced_accuracy for name in paper.COLUMNS}
         | {"n_source_test": r.in_domain.size, "n_target_test": r.baseline.size}
         | {"pretrain_seconds": r.pretrain_seconds, "adapt_seconds": r.adapt_seconds, "job": r.job}
+        | {"statistics_per_domain": r.statistics_per_domain}
         for r in records
     )
 
@@ -74,6 +75,10 @@ def table_2(records: list[Record]) -> Table:
         "Table 2. Accuracy of the base model on the target (baseline), and of the ADDA model on "
         "the target and on the source, at the last epoch."
     )
+    if chosen := _recipes(r for r in records if "information" in r.adapt_curves):
+        caption += f" For {chosen}, the epoch is chosen without labels instead."
+    if separate := _recipes(r for r in records if r.statistics_per_domain):
+        caption += f" For {separate}, the source is scored with batch-norm statistics of its own."
     return _table("table-2", caption, records, cells)
 
 
@@ -90,30 +95,35 @@ def bounds(records: list[Record]) -> Table:
             "Ceiling": Estimate.of(ceilings.get((r.recipe, r.target.name, r.seed)) for r in seeds),
             "Class-balanced: baseline": Estimate.of(r.baseline.balanced_accuracy for r in seeds),
             "Class-balanced: ADDA": Estimate.of(r.adapted_target.balanced_accuracy for r in seeds),
+            "Oracle relabelling": Estimate.of(r.adapted_target.relabelled_accuracy for r in seeds),
         }
 
     caption = (
         "The target accuracy in context. Gain is ADDA-target minus baseline. The floor always "
-        "answers the target's commonest class; the ceiling is the target's own base model."
+        "answers the target's commonest class; the ceiling is the target's own base model. The "
+        "oracle renames the answers in the best way, which only the target's labels could tell."
     )
     return _table("bounds", caption, records, cells)
 
 
-def oracles(records: list[Record]) -> Table:
+def selection(records: list[Record]) -> Table:
     def cells(seeds: Seeds) -> dict[str, Any]:
+        gains = (r.selected[1] - r.final("target_accuracy") for r in seeds)
         return {
-            "ADDA-target": Estimate.of(r.adapted_target.accuracy for r in seeds),
-            "Oracle: relabelled": Estimate.of(r.adapted_target.relabelled_accuracy for r in seeds),
-            "Oracle: best epoch": Estimate.of(r.oracle[1] for r in seeds),
-            "Oracle: which epochs": ", ".join(f"{r.oracle[0]:.0f}" for r in seeds),
+            "Accuracy: last": Estimate.of(r.final("target_accuracy") for r in seeds),
+            "Accuracy: selected": Estimate.of(r.selected[1] for r in seeds),
+            "Accuracy: oracle": Estimate.of(r.oracle[1] for r in seeds),
+            "Selected minus last": Estimate.of(gains, signed=True),
+            "Epochs: selected": ", ".join(f"{r.selected[0]:.0f}" for r in seeds),
+            "Epochs: oracle": ", ".join(f"{r.oracle[0]:.0f}" for r in seeds),
         }
 
     caption = (
-        "What only the target's labels could tell: the accuracy after the best renaming of "
-        "classes, and at the best observed epoch (on the curves' sample). These are diagnoses, "
-        "not results."
+        "When to stop. Target accuracy on the curves' sample at the last epoch, at the one selected "
+        "without labels (the highest spread minus entropy), and at the best one. The oracle needs "
+        "the target's labels: it is a diagnosis, not a result."
     )
-    return _table("oracles", caption, records, cells)
+    return _table("selection", caption, records, cells)
 
 
 def signals(records: list[Record]) -> Table:
@@ -195,6 +205,10 @@ def differences(records: list[Record]) -> Table:
     return _table("differences", caption, others, cells)
 
 
+def _recipes(records: Iterable[Record]) -> str:
+    return ", ".join(dict.fromkeys(record.recipe for record in records))
+
+
 def _interval(rows: list[dict[str, Any]]) -> str:
     several = any(row["Seeds"] > 1 for row in rows)
     return " Means over seeds, ± their 95% interval." if several else ""
@@ -204,7 +218,8 @@ def _table(
     name: str, caption: str, records: list[Record], cells: Callable[[Seeds], dict[str, Any]]
 ) -> Table:
     rows = [
-        {"Recipe": seeds[0].recipe, "Shift": seeds[0].title, "Seeds": len(seeds)} | cells(seeds)
+        {"Recipe": seeds[0].recipe, "Shift": seeds[0].title, "Seeds": len(seeds)}
+        | {worded(heading, records): value for heading, value in cells(seeds).items()}
         for seeds in by_shift(records)
     ]
-    return Table(name, caption + _interval(rows), rows)
+    return Table(name, worded(caption, records) + _interval(rows), rows)

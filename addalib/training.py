@@ -1,17 +1,15 @@
 """The two training stages."""
 
-from copy import deepcopy
-
 import numpy as np
 import torch
 
 from addalib.data.domain import Split, check_images, format_of
 from addalib.errors import AddalibError
 from addalib.loop import Checkpoints, Observer, train
-from addalib.methods import METHODS
-from addalib.methods.supervised import Supervised
+from addalib.methods import method_named
 from addalib.models import History, Model
 from addalib.runtime import choose_precision, computing, random_stream
+from addalib.selection import Selection
 from addalib.settings import Adapt, Compute, EncoderName, Pretrain
 
 
@@ -30,7 +28,7 @@ def pretrain(
         model = Model(encoder, format_of(source.images), source.classes).to(device)
         model.history = History(device=device.type, precision=choose_precision(compute))
         images, labels = _on(device, source.images, source.labels)
-        method = Supervised(model, images, labels.long(), settings)
+        method = method_named(settings.method)(model, images, labels.long(), settings)
         return train(method, "pretrain", seed, observer, checkpoints)
 
 
@@ -51,10 +49,13 @@ def adapt(
     check_images(source.images, base.image)
     check_images(target_images, base.image)
     with computing(compute) as device, random_stream(device, seed, "adapt"):
-        model = deepcopy(base).to(device)
+        model = base.for_source().to(device)
+        model.source_statistics = {}
         model.history = History(device=device.type, precision=choose_precision(compute))
         images, labels, target = _on(device, source.images, source.labels, target_images)
-        method = METHODS[settings.method](model, images, labels.long(), target, settings)
+        method = method_named(settings.method)(model, images, labels.long(), target, settings)
+        if settings.select == "information":
+            method.selection = Selection(model, target)
         return train(method, "adapt", seed, observer, checkpoints)
 
 

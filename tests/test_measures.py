@@ -6,10 +6,10 @@ from made_up import panel, record
 
 import addalib
 from addalib import AddalibError, features
-from addalib.curves import label_free_signals
 from addalib.gradcam import grad_cam, side_share
 from addalib.readings import reading
 from addalib.records import Panel, read_records
+from addalib.signals import label_free_signals
 from addalib.statistics import Estimate, mcnemar
 from addalib.summary import Summary
 from addalib.table import Table

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from addalib.files import digest
+
 TITLES = {"mnist": "MNIST", "usps": "USPS", "svhn": "SVHN"}
 OFFICIAL_TEST_IMAGES = {"mnist": 10000, "usps": 2007, "svhn": 26032}
+MOST_HELD_OUT = 5000
 
 
 def title(name: str) -> str:
@@ -26,6 +29,12 @@ class Origin(BaseModel, frozen=True):
     fingerprint: str  # of the preprocessed images and their labels
     built_in: bool
     unofficial_files: tuple[str, ...]  # they parse, but lack the official checksum
+    held_out: bool = False  # the test images were taken from the training split
+
+    def holding_out(self) -> "Origin":
+        count = min(MOST_HELD_OUT, self.n_train // 5)
+        sizes = {"n_train": self.n_train - count, "n_test": count, "held_out": True}
+        return self.model_copy(update=sizes | {"fingerprint": digest(self.fingerprint, count)})
 
     @property
     def standing(self) -> str:

@@ -34,6 +34,11 @@ class Split:
     def sample(self, count: int) -> "Split":
         return self[self.sample_indices(count)]
 
+    def divide(self, count: int) -> tuple["Split", "Split"]:
+        """The rest, and a sample."""
+        chosen = self.sample_indices(count)
+        return self[np.delete(np.arange(len(self)), chosen)], self[chosen]
+
     def sample_indices(self, count: int) -> np.ndarray:
         """A fixed sample that keeps the shares of the classes."""
         shuffled = np.random.default_rng(0).permutation(len(self))
@@ -47,6 +52,11 @@ class Domain:
     train: Split = field(repr=False)
     test: Split = field(repr=False)
     origin: Origin
+
+    def holding_out(self) -> "Domain":
+        """For tuning: a part of the training split stands in for the test split."""
+        origin = self.origin.holding_out()
+        return Domain(*self.train.divide(origin.n_test), origin)
 
 
 def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:

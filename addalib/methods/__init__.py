@@ -1,5 +1,11 @@
-"""Adaptation methods by name. A new one takes a file here, this line and its name in settings."""
+"""Training methods. A new one takes a file here and a line in `settings.METHODS`."""
 
-from addalib.methods.adda import Adda
+from importlib import import_module
+from typing import Any
 
-METHODS = {"adda": Adda}
+
+def method_named(name: str) -> Any:
+    """`self-training` is the class SelfTraining in self_training.py, and so on."""
+    words = ("no-adaptation" if name == "none" else name).split("-")
+    module = import_module(f"addalib.methods.{'_'.join(words)}")
+    return getattr(module, "".join(map(str.title, words)))

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from addalib.methods.base import Method, descend
-from addalib.models import Model, discriminator, to_pixels
-from addalib.settings import Adapt
+from addalib.methods.base import Adaptation, descend
+from addalib.models import discriminator, to_pixels
 
 SOURCE, TARGET = 1, 0  # the discriminator's two classes
 
@@ -23,19 +22,20 @@ def encoder_loss(target_guesses: Tensor) -> Tensor:
     return cross_entropy(target_guesses, _all(SOURCE, target_guesses))
 
 
-class Adda(Method):
+class Adda(Adaptation):
     """Tzeng, Hoffman, Saenko and Darrell, CVPR 2017 (arXiv:1702.05464).
 
     Trains the model's encoder, as the target encoder. The classifier stays frozen.
     """
 
-    def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
-        source_batch, target_batch = batches
-        source_maps = self.source_maps.index_select(0, source_batch).permute(0, 3, 1, 2)
-        source = self.view(self.source_encoder.head(source_maps))
-        target = self.view(self.model.encoder(to_pixels(self.target.index_select(0, target_batch))))
+    shared_encoder = False
 
-        domains = torch.cat([_all(SOURCE, source), _all(TARGET, target)])
+    def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        source_maps = self.source_maps.index_select(0, batches[0]).permute(0, 3, 1, 2)
+        source = self.view(self.source_encoder.head(source_maps))
+        target = self.view(self.model.encoder(self.target_pixels(*batches)))
+
+        domains = domain_labels(source, target)
         guesses = self.discriminator(torch.cat([source, target.detach()]))
         loss_d = discriminator_loss(guesses, domains)
         descend(loss_d, self.discriminator_optimizer)
@@ -43,20 +43,19 @@ class Adda(Method):
         loss_m = encoder_loss(self.discriminator(target))  # against the updated discriminator
         descend(loss_m, self.encoder_optimizer)
 
-        accuracy = (guesses.argmax(1) == domains).float().mean()
         return {
             "discriminator_loss": loss_d,
             "encoder_loss": loss_m,
-            "discriminator_accuracy": accuracy,
+            "discriminator_accuracy": accuracy(guesses, domains),
         }
 
-    def __init__(
-        self, model: Model, source: Tensor, source_labels: Tensor, target: Tensor, settings: Adapt
-    ) -> None:
-        super().__init__(model, settings, len(source), len(target))
-        self.target = target
+    def target_pixels(self, source_batch: Tensor, target_batch: Tensor) -> Tensor:
+        return self.target(target_batch)
+
+    def prepare(self) -> None:
+        model, settings = self.model, self.settings
         self.source_encoder = deepcopy(model.encoder).eval().requires_grad_(False)
-        self.source_maps = self.convolve_once(source)
+        self.source_maps = self.convolve_once(self.source.images)
         self.source_encoder.dropout.train(settings.source_dropout)
         model.encoder.train()
 
@@ -64,15 +63,23 @@ class Adda(Method):
         self.view = deepcopy(model.classifier).requires_grad_(False) if on_logits else nn.Identity()
         inputs = len(model.classes) if on_logits else model.encoder.width
         self.discriminator = discriminator(inputs, settings.discriminator_width).to(model.device)
-        self.encoder_optimizer = self.adam(model.encoder, settings.learning_rate)
+        self.encoder_optimizer = self.adam(settings.learning_rate, model.encoder)
         self.discriminator_optimizer = self.adam(
-            self.discriminator, settings.discriminator_learning_rate or settings.learning_rate
+            settings.discriminator_learning_rate or settings.learning_rate, self.discriminator
         )
 
     def convolve_once(self, source: Tensor) -> Tensor:
         """The frozen convolutions give the same maps in every epoch. Kept channels-last."""
         maps = (self.source_encoder.convolutions(to_pixels(batch)) for batch in source.split(200))
         return torch.cat([batch.permute(0, 2, 3, 1) for batch in maps])
+
+
+def domain_labels(source: Tensor, target: Tensor) -> Tensor:
+    return torch.cat([_all(SOURCE, source), _all(TARGET, target)])
+
+
+def accuracy(guesses: Tensor, domains: Tensor) -> Tensor:
+    return (guesses.argmax(1) == domains).float().mean()
 
 
 def _all(domain: int, batch: Tensor) -> Tensor:

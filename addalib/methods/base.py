@@ -1,10 +1,13 @@
 """What the training loop asks of a method."""
 
 from torch import Tensor, nn
-from torch.optim import Adam, Optimizer
+from torch.nn.functional import cross_entropy
+from torch.optim import AdamW, Optimizer
 
 from addalib.models import Model
-from addalib.settings import Schedule
+from addalib.randomization import Images
+from addalib.selection import Selection
+from addalib.settings import Adapt, Schedule
 
 
 class Method(nn.Module):
@@ -15,15 +18,55 @@ class Method(nn.Module):
         self.model, self.schedule = model, schedule
         self.sizes = sizes  # of each set of images that `step` draws from
         self.optimizers: list[Optimizer] = []
+        self.progress = 0.0  # from 0 to 1
+        self.selection: Selection | None = None
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         """Update on one batch of indices for each of `sizes`. Return what the curves show."""
         raise NotImplementedError
 
-    def adam(self, part: nn.Module, learning_rate: float) -> Optimizer:
-        optimizer = Adam(part.parameters(), learning_rate, self.schedule.betas, fused=True)
-        self.optimizers.append(optimizer)
-        return optimizer
+    def result(self) -> Model:
+        """A copy of the model, ready to be scored."""
+        return self.model.copy()
+
+    def advance(self, progress: float) -> None:
+        self.progress = progress
+        for optimizer in self.optimizers if self.schedule.one_cycle else ():
+            rate = optimizer.defaults["lr"] * min(progress / 0.2, (1 - progress) / 0.8)
+            optimizer.param_groups[0]["lr"] = rate
+
+    def adam(self, learning_rate: float, *parts: nn.Module) -> Optimizer:
+        parameters = [parameter for part in parts for parameter in part.parameters()]
+        betas, decay = self.schedule.betas, self.schedule.weight_decay
+        self.optimizers.append(
+            AdamW(parameters, learning_rate, betas, weight_decay=decay, fused=True)
+        )
+        return self.optimizers[-1]
+
+    def classifier_loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        smoothing = self.schedule.label_smoothing
+        return cross_entropy(self.model.classifier(features), labels, label_smoothing=smoothing)
+
+
+class Adaptation(Method):
+    """Steps on a source batch and a target batch. The target has no labels to read."""
+
+    shared_encoder = True  # false if the source keeps the base model's encoder
+
+    def __init__(
+        self, model: Model, source: Tensor, source_labels: Tensor, target: Tensor, settings: Adapt
+    ) -> None:
+        super().__init__(model, settings, len(source), len(target))
+        self.settings, self.labels = settings, source_labels
+        self.source, self.target = Images(source, settings.randomization), Images(target)
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Build the method's own networks, and an optimiser for the parts that it trains."""
+
+    def adversarial_weight(self, default: float) -> float:
+        weight = self.settings.adversarial_weight
+        return default if weight is None else weight
 
 
 def descend(loss: Tensor, optimizer: Optimizer) -> None:

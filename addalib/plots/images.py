@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
-from scipy.ndimage import zoom
+from scipy.ndimage import affine_transform
 
 from addalib.plots.style import Figure, panels, styled
 
@@ -38,12 +38,16 @@ def image_rows(rows: Mapping[str, Row]) -> Figure:
     return figure
 
 
-def with_heat(images: np.ndarray, maps: np.ndarray) -> np.ndarray:
-    """Lay LeNet's Grad-CAM maps over dimmed images, each cell at the centre of what it sees."""
-    heat = np.pad(maps / maps.max((1, 2), keepdims=True).clip(1e-12), ((0, 0), (1, 1), (1, 1)))
-    heat = zoom(heat, (1, 2, 2), order=1, mode="grid-constant", grid_mode=True)
-    spare = images.shape[1] - heat.shape[1]
-    margin = spare // 2, spare - spare // 2
-    heat = np.pad(heat, ((0, 0), margin, margin))
+def with_heat(images: np.ndarray, maps: np.ndarray, stride: int) -> np.ndarray:
+    """Lay Grad-CAM maps over dimmed images, each cell at the centre of what it sees."""
+    corner = (maps.shape[1] - 1 - (images.shape[1] - 1) / stride) / 2
+    heat = affine_transform(
+        maps / maps.max((1, 2), keepdims=True).clip(1e-12),
+        np.diag([1, 1 / stride, 1 / stride]),
+        (0, corner, corner),
+        images.shape[:3],
+        order=1,
+        mode="grid-constant",
+    )
     colours, opacity = 255 * colormaps["inferno"](0.3 + 0.65 * heat)[..., :3], 0.7 * heat[..., None]
     return (0.75 * images * (1 - opacity) + colours * opacity).astype(np.uint8)

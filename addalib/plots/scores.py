@@ -1,13 +1,14 @@
 """Confusion matrices, and accuracy by shift and recipe."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from addalib.plots.style import GREY, SOURCE, TARGET, Figure, panels, styled
+from addalib.plots.style import CLASS_COLOURS, GREY, SOURCE, TARGET, Figure, panels, styled
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -61,4 +62,20 @@ def accuracy_overview(scores: "DataFrame") -> Figure:
     if scores["paper"].notna().any():
         handles.append(Line2D([], [], label="the paper", **_PAPER))
     figure.legend(handles=handles, loc="outside lower center", ncols=3)
+    return figure
+
+
+@styled
+def accuracy_against_time(means: "DataFrame") -> Figure:
+    """A row for each recipe, with the columns `minutes` and `accuracy`."""
+    figure, (ax,) = panels(1, 1, (7.5, 3.8))
+    ordered = means.sort_values("accuracy", ascending=False)
+    looks = zip(cycle(CLASS_COLOURS), cycle("os^Dv<>"))
+    for (recipe, row), (colour, marker) in zip(ordered.iterrows(), looks, strict=False):
+        label = f"{recipe}: {row.accuracy:.3f}"
+        ax.plot(row.minutes, row.accuracy, marker, color=colour, label=label)
+    ax.set(xlabel="minutes of training for one shift", ylabel="target accuracy")
+    ax.set_xlim(0, 1.1 * means["minutes"].max() or 1)
+    ax.grid(color="#e5e5e5")
+    figure.legend(loc="outside right upper")
     return figure

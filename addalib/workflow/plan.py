@@ -24,6 +24,7 @@ NOTEBOOKS = {
 }
 # Rough costs in seconds, for the order of jobs and the time left. Only their ratios matter.
 _IMAGE_COST = {"pretrain": 4.5e-5, "adapt": 7e-5}
+_ENCODER_COST = {"lenet": 1.0, "lenet-batch-norm": 1.6, "convnet": 7.0}
 _NOTEBOOK_COST = {"pretrain": 7.0, "adapt": 7.0, "analysis": 10.0, "report": 20.0}
 _PICTURES_COST = 12.0
 
@@ -127,4 +128,5 @@ def _cost(job: Job, stage: str, folder: Path) -> float:
     schedule = getattr(job.settings, stage)
     domains = [job.source] if stage == "pretrain" else [job.source, job.target]
     images = min(job.run.origins[name].n_train for name in domains)
-    return cost + schedule.length(images)[1] * min(schedule.batch_size, images) * _IMAGE_COST[stage]
+    seen = schedule.length(images)[1] * min(schedule.batch_size, images)
+    return cost + seen * _IMAGE_COST[stage] * _ENCODER_COST[job.settings.encoder]

@@ -1,0 +1,100 @@
+"""Encoders turn an image into features: the paper's LeNet, and a small modern network."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from addalib.convpool import ConvPool
+from addalib.settings import EncoderName, ImageFormat
+
+
+class Encoder(nn.Module):
+    """`convolutions` is free of randomness, so a frozen encoder runs it only once an image."""
+
+    width: int  # features
+    attention_stride: int  # pixels between the cells of `attention_layer`
+    convolutions: nn.Sequential
+    dropout: nn.Module
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.head(self.convolutions(pixels))
+
+    def head(self, maps: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def attention_layer(self) -> nn.Module:
+        """The layer whose maps Grad-CAM weighs. May rearrange the encoder, so call it on a copy."""
+        raise NotImplementedError
+
+
+class LeNet(Encoder):
+    """Two convolutions and a linear layer, with nothing after it."""
+
+    width, attention_stride = 500, 2
+
+    def __init__(self, image: ImageFormat, batch_norm: bool = False) -> None:
+        super().__init__()
+        channels, side = 3 if image.colour else 1, ((image.size - 4) // 2 - 4) // 2
+        self.convolutions = nn.Sequential(ConvPool(channels, 20, batch_norm), ConvPool(20, 50))
+        self.dropout = nn.Dropout2d(0.5)  # whole channels, so it commutes with pooling and ReLU
+        self.linear = nn.Linear(50 * side * side, self.width)
+
+    def head(self, maps: Tensor) -> Tensor:
+        return self.linear(self.dropout(maps).permute(0, 2, 3, 1).flatten(1))
+
+    def attention_layer(self) -> nn.Module:
+        # The same function in torch's own layers, as the fused one never holds the rectified maps.
+        conv, rectified = self.convolutions[-1].get_submodule("conv"), nn.ReLU()
+        self.convolutions[-1] = nn.Sequential(conv, rectified, nn.MaxPool2d(2))
+        return rectified
+
+
+class ConvNet(Encoder):
+    """Five convolutions with batch normalization, then the mean over the map."""
+
+    width, attention_stride = 128, 4
+
+    def __init__(self, image: ImageFormat) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential(
+            Standardise(),
+            _block(nn.Conv2d(3 if image.colour else 1, 32, 6, stride=2, padding=2, bias=False)),
+            _block(_conv(32, 64), nn.MaxPool2d(2)),
+            _block(_conv(64, 64)),
+            _block(_conv(64, 128), nn.MaxPool2d(2)),
+            _block(_conv(128, self.width)),
+        )
+        self.dropout = nn.Identity()
+
+    def head(self, maps: Tensor) -> Tensor:
+        return maps.mean((2, 3))
+
+    def attention_layer(self) -> nn.Module:
+        return self.convolutions[3]  # the last whose map is fine enough to read
+
+
+class Standardise(nn.Module):
+    """Each image by its own mean and spread, so that brightness and contrast do not matter."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        centred = pixels - pixels.mean((1, 2, 3), keepdim=True)
+        return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
+
+
+def _conv(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+
+
+def _block(conv: nn.Conv2d, *pool: nn.Module) -> nn.Module:
+    """Pooling comes before the norm, which then has a quarter of the values to go through."""
+    block = nn.Sequential(conv, *pool, nn.BatchNorm2d(conv.out_channels), nn.ReLU(inplace=True))
+    return nn.utils.convert_conv2d_weight_memory_format(block, torch.channels_last)
+
+
+ENCODERS: dict[EncoderName, Callable[[ImageFormat], Encoder]] = {
+    "lenet": LeNet,
+    "lenet-batch-norm": partial(LeNet, batch_norm=True),
+    "convnet": ConvNet,
+}

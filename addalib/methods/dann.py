@@ -1,0 +1,54 @@
+"""Domain-adversarial training of neural networks."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from addalib.methods.adda import accuracy, discriminator_loss, domain_labels
+from addalib.methods.base import Adaptation, descend
+from addalib.models import discriminator
+
+
+class Dann(Adaptation):
+    """Ganin et al., "Domain-Adversarial Training of Neural Networks" (arXiv:1505.07818).
+
+    One encoder serves both domains. It keeps learning the source's labels, and gets the
+    discriminator's gradient reversed. The classifier trains too.
+    """
+
+    def prepare(self) -> None:
+        self.discriminator = discriminator(
+            self.model.encoder.width, self.settings.discriminator_width
+        ).to(self.model.device)
+        self.optimizer = self.adam(
+            self.settings.learning_rate, self.model.train(), self.discriminator
+        )
+
+    def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        source_batch, target_batch = batches
+        pixels = torch.cat([self.source(source_batch), self.target(target_batch)])
+        source, target = self.model.encoder(pixels).tensor_split([len(source_batch)])
+        loss = self.classifier_loss(source, self.labels[source_batch])
+        weight = self.adversarial_weight(1.0) * ramp(self.progress)
+        game = reversed_game(self.discriminator, source, target, weight)
+        descend(loss + game["discriminator_loss"], self.optimizer)
+        return {"classifier_loss": loss} | game
+
+
+def reversed_game(
+    discriminator: nn.Module, source: Tensor, target: Tensor, weight: float
+) -> dict[str, Tensor]:
+    """Descending this loss trains the discriminator, and the encoder against it."""
+    features, domains = torch.cat([source, target]), domain_labels(source, target)
+    features.register_hook(lambda gradient: -weight * gradient)
+    guesses = discriminator(features)
+    return {
+        "discriminator_loss": discriminator_loss(guesses, domains),
+        "discriminator_accuracy": accuracy(guesses, domains),
+    }
+
+
+def ramp(progress: float) -> float:
+    """From 0 to 1, so that the encoder does not follow a discriminator that knows nothing yet."""
+    return math.tanh(5 * progress)

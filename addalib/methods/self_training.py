@@ -1,0 +1,84 @@
+"""Self-training: confident answers on the target become its labels."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
+
+from addalib.methods.base import Adaptation, descend
+from addalib.methods.dann import ramp, reversed_game
+from addalib.models import Model, discriminator, to_pixels
+from addalib.randomization import Images
+from addalib.selection import even_sample
+
+TEACHER_DECAY = 0.98
+STATISTICS_SAMPLE = 2000
+
+
+class SelfTraining(Adaptation):
+    """After FixMatch (Sohn et al., arXiv:2001.07685), with the averaged teacher of French,
+    Mackiewicz and Fisher (arXiv:1706.05208).
+
+    A teacher, the running average of the model, answers on clean target images. Its answers are
+    evened out over the classes, and the confident ones become labels for a distorted view. The
+    encoder and the classifier keep learning the source's labels. The result is the teacher, with
+    one set of batch-norm statistics for each domain.
+    """
+
+    shares: Tensor  # the running mean of the teacher's answers
+
+    def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
+        labels, confident = self.pseudo_labels(self.target(target_batch))
+        # A pass for each domain, so that batch normalization never mixes them.
+        source = self.model.encoder(self.source(source_batch))
+        target = self.model.encoder(self.distorted(target_batch))
+        errors = cross_entropy(self.model.classifier(target), labels, reduction="none")
+        shown = {
+            "classifier_loss": self.classifier_loss(source, self.labels[source_batch]),
+            "self_training_loss": (errors * confident).mean(),
+        }
+        if weight := self.adversarial_weight(0.0) * ramp(self.progress):
+            shown |= reversed_game(self.discriminator, source, target[::2], weight)
+        losses = [value for name, value in shown.items() if name.endswith("_loss")]
+        descend(torch.stack(losses).sum(), self.optimizer)
+        for average, new in zip(self.teacher.parameters(), self.model.parameters(), strict=True):
+            average.lerp_(new.detach(), 1 - TEACHER_DECAY)
+        return shown | {"confident_share": confident.float().mean()}
+
+    def pseudo_labels(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Dividing by the running mean stops one class from swallowing another.
+
+        In full, that assumes equal class shares, so it is eased as the answers settle.
+        """
+        answers = self.teacher(pixels).float().softmax(1)
+        self.shares.lerp_(answers.mean(0), 0.02)
+        first, last = self.settings.balance
+        answers = answers / self.shares ** (first + (last - first) * self.progress)
+        confidence, labels = (answers / answers.sum(1, keepdim=True)).max(1)
+        return labels, confidence > self.settings.confidence
+
+    def prepare(self) -> None:
+        model, settings = self.model.train(), self.settings
+        self.distorted = Images(self.target.images, settings.distortion)
+        self.teacher = model.copy().requires_grad_(False)
+        self.teacher.encoder.dropout.eval()
+        self.register_buffer("shares", torch.ones(len(model.classes)) / len(model.classes))
+        self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)
+        self.to(model.device)
+        self.optimizer = self.adam(settings.learning_rate, model, self.discriminator)
+
+    def result(self) -> Model:
+        if not self.progress:  # the base model, as it is
+            return super().result()
+        model = self.teacher.copy().requires_grad_(True)
+        _estimate_statistics(model, self.source.images)
+        of_source = {name: value.clone() for name, value in model.named_buffers()}
+        _estimate_statistics(model, self.target.images)
+        model.keep_source_statistics(of_source)
+        return model
+
+
+def _estimate_statistics(model: Model, images: Tensor) -> None:
+    sample = even_sample(images, STATISTICS_SAMPLE)
+    update_bn(map(to_pixels, sample.tensor_split(-(-len(sample) // 250))), model)

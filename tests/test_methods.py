@@ -1,0 +1,194 @@
+"""What every method must do, then each one's defining property."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from conftest import blobs
+from made_up import record
+from test_training import same_weights
+from torch.nn.functional import cross_entropy
+
+import addalib
+from addalib import Adapt, Compute, Pretrain, Run, store
+from addalib.methods import method_named
+from addalib.methods.dann import ramp
+from addalib.methods.sfa import class_noise
+from addalib.models import to_pixels
+from addalib.settings import METHODS, PRETRAINING_METHODS
+
+FLOAT32 = Compute(device="cpu", precision="float32")
+SOURCE, TARGET = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
+BATCHES = torch.arange(20), torch.arange(12)
+
+
+@pytest.fixture(scope="module")
+def bases():
+    settings = Pretrain(epochs=10, batch_size=30)
+    return {name: addalib.pretrain(SOURCE, settings, encoder=name) for name in ("lenet", "convnet")}
+
+
+def make(base, method, **settings):
+    arrays = map(torch.from_numpy, (SOURCE.images, SOURCE.labels, TARGET.images))
+    torch.manual_seed(0)
+    return method_named(method)(deepcopy(base).cpu(), *arrays, Adapt(method=method, **settings))
+
+
+def test_every_method_says_where_it_comes_from():
+    for name in {*METHODS, *PRETRAINING_METHODS} - {"none", "supervised"}:
+        assert any(word in method_named(name).__doc__ for word in ("arXiv", "ICCV")), name
+
+
+@pytest.mark.parametrize("encoder", ["lenet", "convnet"])
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"none"}))
+def test_every_method_resumes_exactly_and_survives_saving(
+    bases, tmp_path, monkeypatch, method, encoder
+):
+    class Interrupted(store.FolderCheckpoints):
+        def offer(self, method, share_done):
+            super().offer(method, share_done)
+            if share_done == 0.5:
+                raise KeyboardInterrupt
+
+    def adapt(**options):
+        settings = Adapt(
+            method=method, epochs=2, batch_size=23, one_cycle=True, select="information"
+        )  # the last batch has one image
+        return addalib.adapt(bases[encoder], SOURCE, TARGET.images, settings, **options)
+
+    monkeypatch.setattr(store, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        adapt(checkpoints=Interrupted(tmp_path))
+    addalib.save_model(adapt(checkpoints=Interrupted(tmp_path)), tmp_path / "model")
+    resumed, unbroken = addalib.load_model(tmp_path / "model"), adapt().cpu()
+    assert resumed.history.rows == unbroken.history.rows
+    assert same_weights(resumed, unbroken)
+    assert same_weights(resumed.for_source(), unbroken.for_source())
+
+
+def test_no_adaptation_gives_the_base_model(bases):
+    adapted = addalib.adapt(bases["convnet"], SOURCE, TARGET.images, Adapt(method="none"))
+    assert same_weights(adapted, bases["convnet"])
+
+
+def test_dann_reverses_the_discriminators_gradient_for_the_encoder_alone(bases):
+    method = make(bases["lenet"], "dann", adversarial_weight=3.0)
+    method.eval().advance(0.1)
+    model, discriminator = deepcopy(method.model), deepcopy(method.discriminator)
+    method.step(BATCHES)
+
+    images = np.concatenate([SOURCE.images[:20], TARGET.images[:12]])
+    features = model.encoder(to_pixels(torch.from_numpy(images)))
+    labelled = cross_entropy(model.classifier(features[:20]), torch.tensor(SOURCE.labels[:20]))
+    domains = cross_entropy(discriminator(features), (torch.arange(32) < 20).long())
+    assert ramp(0.1) == pytest.approx(2 / (1 + np.exp(-1)) - 1)  # the paper's form
+    for trained, plain, loss in (
+        (method.model, model, labelled - 3 * ramp(0.1) * domains),
+        (method.discriminator, discriminator, domains),
+    ):
+        expected = torch.autograd.grad(loss, list(plain.parameters()), retain_graph=True)
+        for parameter, gradient in zip(trained.parameters(), expected, strict=True):
+            assert (parameter.grad - gradient).norm() < 1e-3 * gradient.norm()
+
+
+def test_aae_pulls_both_domains_codes_to_the_prior_and_learns_to_decode(bases):
+    base = deepcopy(bases["lenet"])
+    with torch.no_grad():
+        base.encoder.linear.bias += 2
+    settings = Adapt(method="aae", steps=120, batch_size=35, learning_rate=1e-3, betas=(0.5, 0.9))
+    adapted = addalib.adapt(base, SOURCE, TARGET.images, settings)
+    for split in (SOURCE, TARGET):
+        before, after = (addalib.evaluate(m, split).features.mean() for m in (base, adapted))
+        assert abs(after) < 0.3 * abs(before)
+    losses = [row["reconstruction_loss"] for row in adapted.history.rows[1:]]
+    assert losses[-1] < losses[0]
+
+
+def test_sfas_adaptive_noise_has_the_covariance_of_each_class():
+    torch.manual_seed(0)
+    labels = torch.tensor([0] * 6 + [1] * 9 + [2])
+    features = torch.randn(16, 3) * torch.tensor([[3, 0.1, 1], [0.1, 2, 1], [1, 1, 1]])[labels] + 5
+    draws = torch.stack([class_noise(features, labels) for _ in range(1500)])
+    for label in (0, 1):
+        expected = features[labels == label].T.cov()
+        assert (draws[:, labels == label].flatten(0, 1).T.cov() - expected).norm() < 0.06 * expected.norm()
+    assert not draws[:, -1].any()  # alone in its class
+
+
+def test_each_kind_of_sfas_noise_changes_pretraining():
+    def losses(**settings):
+        rows = addalib.pretrain(SOURCE, Pretrain(steps=1, **settings), compute=FLOAT32).history.rows
+        return rows[1]["classifier_loss"]
+
+    assert losses(method="sfa", feature_noise=0, adaptive_noise=0) == losses()
+    assert losses(method="sfa", feature_noise=0) != losses()
+    assert losses(method="sfa", adaptive_noise=0) != losses()
+
+
+def test_randomized_target_adds_simulated_images_for_the_target_encoder_alone(bases):
+    method, plain = (make(bases["lenet"], name) for name in ("randomized-target", "adda"))
+    pixels = method.target_pixels(*BATCHES)
+    assert torch.equal(pixels[:12], plain.target_pixels(*BATCHES))
+    assert (pixels[12:] - to_pixels(torch.tensor(SOURCE.images[:20:2]))).abs().mean() > 0.05
+    assert torch.equal(method.source_maps, plain.source_maps)
+
+
+def test_self_training_labels_only_confident_answers_and_favours_rare_classes(bases):
+    method = make(bases["lenet"], "self-training", balance=(1, 0))
+    answers = torch.tensor([[0.97, 0.03], [0.6, 0.4], [0.85, 0.15]])
+    method.teacher, method.shares = torch.nn.Identity(), torch.tensor([0.9, 0.1])
+    labels, confident = method.pseudo_labels(answers.log())
+    assert (labels.tolist(), confident.tolist()) == ([0, 1, 1], [False, True, False])
+    method.advance(1)
+    labels, confident = method.pseudo_labels(answers.log())
+    assert (labels.tolist(), confident.tolist()) == ([0, 0, 0], [True, False, True])
+
+
+def test_self_training_keeps_statistics_for_each_domain(bases):
+    settings = Adapt(method="self-training", steps=2)
+    adapted = addalib.adapt(bases["convnet"], SOURCE, 255 - TARGET.images, settings).cpu()
+    for model, images in ((adapted, 255 - TARGET.images), (adapted.for_source(), SOURCE.images)):
+        standardise, (conv, norm, _) = model.encoder.convolutions[:2]
+        means = conv(standardise(to_pixels(torch.tensor(images)))).mean((0, 2, 3))
+        assert (norm.running_mean - means).norm() < 0.1 * means.norm()
+
+
+def test_selection_keeps_the_base_model_when_adaptation_collapses(bases):
+    def accuracy(select):
+        settings = Adapt(epochs=6, batch_size=35, learning_rate=0.05, select=select)
+        adapted = addalib.adapt(bases["lenet"], SOURCE, SOURCE.images, settings)
+        return addalib.evaluate(adapted, SOURCE).accuracy
+
+    assert accuracy("last") < 0.6 < 0.95 < accuracy("information")
+
+
+def test_a_record_tells_the_selected_epoch_from_the_oracles():
+    curves = {
+        "epoch": [0, 1, 2, 3],
+        "target_accuracy": [0.9, None, 0.7, 0.1],
+        "spread": [0.9, None, 0.9, 0.1],
+        "entropy": [0.5, None, 0.2, 0.0],
+    }
+    made = record("U→M", adapt_curves=curves)
+    assert (made.selected, made.oracle) == ((2, 0.7), (0, 0.9))
+
+
+def test_one_cycle_rises_to_the_learning_rate_and_falls_to_zero(bases):
+    method, rates = make(bases["lenet"], "dann", one_cycle=True, learning_rate=0.01), []
+    for progress in (0, 0.1, 0.2, 0.6, 1):
+        method.advance(progress)
+        rates.append(method.optimizer.param_groups[0]["lr"])
+    assert rates == pytest.approx([0, 0.005, 0.01, 0.005, 0])
+
+
+def test_held_out_scoring_touches_no_test_image():
+    run = Run.open("demo", overrides=("score_on=held-out",))
+    whole, tuning = addalib.load_domain("street"), run.domain("street")
+    train, held, everything = (
+        {image.tobytes() for image in split.images}
+        for split in (tuning.train, tuning.test, whole.train)
+    )
+    assert (train | held, train & held) == (everything, set())
+    assert tuning.origin == run.origins["street"]
+    assert (len(tuning.train), len(tuning.test)) == (1600, 400)
