@@ -10,6 +10,7 @@ dependencies:
   - beautifulsoup4>=4.13
   - filelock
   - ipykernel
+  - ipywidgets>=8.1
   - jupyterlab>=4
   - latex2mathml>=3.77
   - matplotlib-base>=3.8
@@ -21,7 +22,7 @@ dependencies:
   - pydantic>=2.7
   - rich
   - safetensors
-  - scikit-learn>=1.4
+  - scikit-learn>=1.5
   - seaborn-base>=0.13
   - tqdm
   - typer>=0.16

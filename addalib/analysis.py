@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from addalib import files
-from addalib.evaluation import Evaluation, evaluate
+from addalib.evaluation import Evaluation, cross_count, evaluate
 from addalib.features import centroid_distances, domain_distance, purity
 from addalib.gradcam import grad_cam, side_share
 from addalib.jobs import RECORD_FILE, TRAINING_VERSION, Job
 from addalib.methods import method_named
 from addalib.models import Model
 from addalib.provenance import environment
-from addalib.records import Attention, Panel, Record, as_curves
+from addalib.records import Attention, Outcome, Panel, Record, UnlabelledRecord, as_curves
 from addalib.runtime import computing
 from addalib.stages import adapted_model, base_model
 
 FEATURE_SAMPLE = 2000  # the same for every domain, as purity grows with the number of points
 ATTENTION_SAMPLE = 1000
+UNLABELLED_SAMPLE = 10_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,41 +40,47 @@ class Analysis:
         return self.adapted_source if shared else self.in_domain
 
     @cached_property
-    def record(self) -> Record:
-        job, history = self.job, self.adapted.history
-        before, after = self.baseline.correct, self.adapted_target.correct
-        settings = job.settings.model_copy(update={"shifts": None, "compute": None}).changes()
-        if image := job.run.experiment.image.changes():
-            settings["image"] = image
-        if job.run.experiment.score_on != "test":
-            settings["score_on"] = job.run.experiment.score_on
+    def record(self) -> Outcome:
+        before, after = self.baseline, self.adapted_target
+        if not after.split.labelled:
+            answers = cross_count(before.predictions, after.predictions, len(self.base.classes))
+            return UnlabelledRecord(**self._facts(), answers=answers.tolist())
         return Record(
-            recipe=job.recipe,
-            source=job.run.origins[job.source],
-            target=job.run.origins[job.target],
-            seed=job.seed,
-            job=job.analysis_folder.name,
-            training_version=TRAINING_VERSION,
-            settings=settings,
-            compute=job.compute.changes(),
-            classes=list(self.base.classes),
-            in_domain=_panel(self.in_domain),
-            baseline=_panel(self.baseline),
-            adapted_target=_panel(self.adapted_target),
-            adapted_source=_panel(self.adapted_source),
-            statistics_per_domain=bool(self.adapted.source_statistics),
-            fixed=int((after & ~before).sum()),
-            broken=int((before & ~after).sum()),
-            distance_before=_distance(self.in_domain, self.baseline),
-            distance_after=_distance(self.source_after, self.adapted_target),
-            attention_before=_attention(self.base, self.baseline),
-            attention_after=_attention(self.adapted, self.adapted_target),
-            pretrain_curves=as_curves(self.base.history.rows),
-            adapt_curves=as_curves(history.rows),
-            pretrain_seconds=round(self.base.history.seconds, 1),
-            adapt_seconds=round(history.seconds, 1),
-            environment=environment() | {"device": history.device, "precision": history.precision},
+            **self._facts(),
+            baseline=_panel(before),
+            adapted_target=_panel(after),
+            fixed=int((after.correct & ~before.correct).sum()),
+            broken=int((before.correct & ~after.correct).sum()),
+            attention_before=_attention(self.base, before),
+            attention_after=_attention(self.adapted, after),
         )
+
+    def _facts(self) -> dict[str, Any]:
+        job, history = self.job, self.adapted.history
+        settings = job.settings.model_copy(update={"shifts": None, "compute": None}).changes()
+        shared = job.run.experiment.changes()
+        return {
+            "recipe": job.recipe,
+            "source": job.run.origins[job.source],
+            "target": job.run.origins[job.target],
+            "seed": job.seed,
+            "job": job.analysis_folder.name,
+            "training_version": TRAINING_VERSION,
+            "settings": settings | {k: shared[k] for k in ("image", "score_on") if k in shared},
+            "compute": job.compute.changes(),
+            "classes": list(self.base.classes),
+            "in_domain": _panel(self.in_domain),
+            "adapted_source": _panel(self.adapted_source),
+            "statistics_per_domain": bool(self.adapted.source_statistics),
+            "distance_before": _distance(self.in_domain, self.baseline),
+            "distance_after": _distance(self.source_after, self.adapted_target),
+            "pretrain_curves": as_curves(self.base.history.rows),
+            "adapt_curves": as_curves(history.rows),
+            "pretrain_seconds": round(self.base.history.seconds, 1),
+            "adapt_seconds": round(history.seconds, 1),
+            "environment": environment()
+            | {"device": history.device, "precision": history.precision},
+        }
 
     def save(self) -> None:
         files.write(self.job.analysis_folder / RECORD_FILE, self.record.model_dump_json() + "\n")
@@ -83,6 +91,7 @@ def analyse(job: Job) -> Analysis:
     base, adapted = base_model(job), adapted_model(job)
     limits = job.run.experiment.test_images
     source, target = (job.run.domain(n).test[: limits.get(n)] for n in (job.source, job.target))
+    target = target if target.labelled else target.sample(UNLABELLED_SAMPLE)
     pairs = (base, source), (base, target), (adapted, target), (adapted.for_source(), source)
     with computing(job.compute.model_copy(update={"precision": "float32"})):
         scores = [evaluate(model, split, job.settings.scoring) for model, split in pairs]

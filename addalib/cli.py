@@ -1,19 +1,13 @@
 """The command line. Commands import what they need late, so that `--help` answers at once."""
 
-import csv
-import os
 import sys
 from pathlib import Path
-from statistics import mean
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from addalib.errors import AddalibError
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from addalib.errors import AddalibError, explain
 
 app = typer.Typer(
     help="Adversarial Discriminative Domain Adaptation on digits, as notebooks and a report.",
@@ -26,6 +20,10 @@ Data = Annotated[
     Path | None,
     Option(metavar="DIR", help="The data sets. Default: $ADDALIB_DATA, then your cache folder."),
 ]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, as in 'adapt.steps=500'."),
+]
 
 
 @app.command()
@@ -33,36 +31,57 @@ def run(
     experiment: Annotated[str, Argument(help="A YAML file, or a name such as demo or paper.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: runs/EXPERIMENT.")] = None,
     data: Data = None,
-    overrides: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, as in 'seeds=[7]'."),
-    ] = None,
+    overrides: Overrides = None,
     cores: Annotated[int | None, Option(min=1, metavar="N", help="Default: all.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would run, and why.")] = False,
-    profile: Annotated[str | None, Option(help="A Snakemake profile: a folder or a name.")] = None,
+    profile: Annotated[str | None, Option(help="slurm, or another Snakemake profile.")] = None,
 ) -> None:
     """Run an experiment's notebooks and write its report. Finished work is kept."""
     from addalib.experiments import load_experiment
 
     load_experiment(experiment, overrides or ())  # refuse a bad one before the slower imports
+    from addalib import runfolder, terminal
     from addalib.jobs import Run
-    from addalib.workflow.batch import run_batch, what_would_run
+    from addalib.workflow.batch import what_would_run
 
-    batch, console = Run.open(experiment, out, data, tuple(overrides or ())), _console()
+    batch = Run.open(experiment, out, data, tuple(overrides or ()))
     if dry_run:
         due = what_would_run(batch)
-        console.print("\n".join(f"{task.label}: {why}" for task, why in due) or "Nothing to do.")
+        print("\n".join(f"{task.label}: {why}" for task, why in due) or "Nothing to do.")
         return
-    if profile and Path(profile).exists():
-        profile = str(Path(profile).resolve())  # Snakemake starts in the run folder
-    try:
-        if not run_batch(batch, cores or _usable_cores(), console, profile):
-            console.print("Nothing to do.")
-    except KeyboardInterrupt:
-        console.print("Stopped. The same command carries on from here.")
-        raise
-    _print_results(batch.out / "results.csv", console)
-    console.print(f"Report: {batch.out / 'report.html'}")
+    batch.jobs()  # bad data is refused before the folder is made
+    with runfolder.exclusively(batch.out):
+        terminal.run_and_tell(batch, cores, profile)
+
+
+@app.command()
+def adapt(
+    source: Annotated[str, Argument(help="A folder with a subfolder for each class, or an .npz.")],
+    target: Annotated[str, Argument(help="A folder of images, or an .npz. Needs no labels.")],
+    out: Annotated[Path, Option(metavar="DIR", help="For the model, predictions and report.")],
+    overrides: Overrides = None,
+    data: Data = None,
+) -> None:
+    """Learn the classes of your SOURCE images, and adapt to your TARGET images."""
+    from addalib import own_run, runfolder, terminal
+
+    job = own_run.own_job(source, target, out, data, overrides or ())
+    with runfolder.exclusively(job.run.out):
+        terminal.run_and_tell(job.run)
+        own_run.deliver(job)
+    print(f"Model: {out / 'model.safetensors'}\nPredictions: {out / runfolder.PREDICTIONS_FILE}")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A model.safetensors.")],
+    images: Annotated[str, Argument(help="A folder, an image or an .npz.")],
+    out: Annotated[Path, Option(metavar="FILE")] = Path("predictions.csv"),
+) -> None:
+    """Write a saved model's answer for every image."""
+    from addalib.prediction import write_predictions
+
+    print(f"Wrote {write_predictions(model, images, out):,} predictions to {out}")
 
 
 @app.command()
@@ -71,9 +90,9 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     from addalib import files
     from addalib.experiments import packaged
 
-    for part, pattern in {"notebooks": "*.ipynb", "params": "*.yaml"}.items():
+    for part, pattern in {"notebooks": "*.ipynb", "params": "**/*.yaml"}.items():
         for original in sorted(packaged(part).glob(pattern)):
-            copy = folder / part / original.name
+            copy = folder / part / original.relative_to(packaged(part))
             print(f"{'kept your' if copy.exists() else 'wrote'} {copy}")
             if not copy.exists():
                 files.write(copy, original.read_bytes())
@@ -122,34 +141,4 @@ def main() -> None:
     try:
         app(prog_name="addalib")
     except (AddalibError, OSError) as error:
-        sys.exit(f"Error: {error}")
-
-
-def _console() -> "Console":
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  # paths stay text
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _print_results(results: Path, console: "Console") -> None:
-    from rich.table import Table
-
-    from addalib.data.catalogue import shift_title
-
-    shifts: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for row in csv.DictReader(results.read_text("utf-8").splitlines()):
-        shifts.setdefault((row["recipe"], shift_title(row["source"], row["target"])), []).append(
-            row
-        )
-    columns = {"in_domain": "In-domain", "baseline": "Baseline"}
-    columns |= {"adapted_target": "Adapted: target", "adapted_source": "Adapted: source"}
-    table = Table("Recipe", "Shift", "Seeds", *columns.values(), box=None, padding=(0, 1, 0, 0))
-    for names, seeds in shifts.items():
-        means = (f"{mean(float(row[column]) for row in seeds):.3f}" for column in columns)
-        table.add_row(*names, str(len(seeds)), *means)
-    console.width = max(console.width, 140)  # wrap in a narrow terminal rather than cut names
-    console.print("", table, "", sep="")
+        sys.exit(f"Error: {explain(error)}")

@@ -1,6 +1,6 @@
 """Run a model over images, and score it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +39,7 @@ def infer(
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """A model's answers on labelled images. In Jupyter it shows as a confusion matrix."""
+    """A model's answers on a split. With labels, it shows in Jupyter as a confusion matrix."""
 
     split: Split
     features: np.ndarray
@@ -50,8 +50,14 @@ class Evaluation:
         return self.probabilities.argmax(1)
 
     @property
+    def labels(self) -> np.ndarray:
+        if not self.split.labelled:
+            raise AddalibError("These images have no labels, so their answers cannot be scored.")
+        return self.split.labels
+
+    @property
     def correct(self) -> np.ndarray:
-        return self.predictions == self.split.labels
+        return self.predictions == self.labels
 
     @property
     def accuracy(self) -> float:
@@ -60,9 +66,7 @@ class Evaluation:
     @property
     def confusion(self) -> np.ndarray:
         """Counts, with a row for each true class."""
-        count = len(self.split.classes)
-        cells = self.split.labels.astype(int) * count + self.predictions
-        return np.bincount(cells, minlength=count**2).reshape(count, count)
+        return cross_count(self.labels, self.predictions, len(self.split.classes))
 
     def sample(self, count: int) -> "Evaluation":
         chosen = self.split.sample_indices(count)
@@ -74,13 +78,22 @@ class Evaluation:
         return confusion_matrices({repr(self): self.confusion}, self.split.classes)
 
     def __repr__(self) -> str:
+        if not self.split.labelled:
+            return f"answers on {len(self.split):,} images that have no labels"
         return f"accuracy {self.accuracy:.4f} on {len(self.split):,} images"
 
-    def _repr_png_(self) -> bytes:
-        return self.plot().png()
+    def _repr_png_(self) -> bytes | None:
+        return self.plot().png() if self.split.labelled else None
+
+
+def cross_count(rows: np.ndarray, columns: np.ndarray, classes: int) -> np.ndarray:
+    cells = rows.astype(int) * classes + columns
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
 def evaluate(model: Model, split: Split, scoring: Scoring = "evaluation") -> Evaluation:
+    if not split.labelled:
+        split = replace(split, classes=model.classes)
     if split.classes != model.classes:
         raise AddalibError(f"The model knows {model.classes}, but the images have {split.classes}.")
     return Evaluation(split, *infer(model, split.images, scoring))

@@ -1,5 +1,6 @@
 """Find, read and validate an experiment file."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from addalib.errors import AddalibError
-from addalib.settings import Experiment, Settings
+from addalib.settings import DOMAINS, Experiment, Recipe, Settings
 
 _PACKAGE = Path(__file__).parent
 
@@ -46,22 +47,74 @@ def load_experiment(name: str | Path, overrides: Iterable[str] = ()) -> Experime
     values = _parse(path.read_bytes(), str(path))
     if not isinstance(values, dict):
         raise AddalibError(f"{path} should hold settings, such as `domains: [usps, mnist]`.")
-    values.setdefault("recipes", {"adda": {}})
+    return with_overrides(values, overrides, str(name), path.parent)
+
+
+def with_overrides(values: dict, overrides: Iterable[str], name: str, folder: Path) -> Experiment:
+    """Paths of domains are looked for in `folder`, and then in the project's."""
+    values = {"recipes": {"adda": {}}} | values
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:
             raise AddalibError(f"--set {override}: expected KEY=VALUE.")
-        keys = key.strip().split(".")
-        known = values["recipes"]
-        if keys[0] == "recipes" and keys[2:] and isinstance(known, dict) and keys[1] not in known:
-            # Otherwise a slip in the name would quietly add a whole recipe.
-            raise AddalibError(f"--set {key}: the recipes are {', '.join(map(str, known))}.")
-        values = _with_value(values, keys, _parse(text, f"--set {key}"))
+        for keys in _full_keys(key.strip().split("."), values["recipes"]):
+            values = _with_value(values, keys, _parse(text, f"--set {key}"))
+    if isinstance(values.get("domains"), list | dict):
+        values["domains"] = _named_domains(values["domains"], folder)
     try:
         return Experiment.model_validate(values)
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise AddalibError(f"The experiment {name} is not valid:{problems}") from None
+
+
+def locate(domain: str, folder: Path) -> str:
+    """A built-in name, or else an absolute path. `./mnist` is the way to a folder of that name."""
+    if domain.lower() in DOMAINS:
+        return domain.lower()
+    for base in (folder, project_folder()) if domain else ():
+        if (path := base / Path(domain).expanduser()).exists():
+            return str(path.resolve())
+    raise AddalibError(
+        f"The domain {domain} is neither a folder, an .npz file nor one of {', '.join(DOMAINS)}."
+    )
+
+
+def name_of(place: str) -> str:
+    """A user's folder never takes a built-in name, which would set it beside the paper's values."""
+    name = re.sub("[^a-z0-9]+", "_", Path(place).stem.lower()).strip("_")[:36] or "images"
+    return f"own_{name}" if name in DOMAINS and place not in DOMAINS else name
+
+
+def _named_domains(domains: list | dict, folder: Path) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for key in domains:
+        place = locate(str(domains[key] if isinstance(domains, dict) else key), folder)
+        name = str(key).lower() if isinstance(domains, dict) else name_of(place)
+        if name in named or (name != place and (name in DOMAINS or place in DOMAINS)):
+            raise AddalibError(
+                f"domains: {place} cannot be called {name}. Built-in domains keep their names, "
+                "and each other needs its own, as in {scans: a/images, photos: b/images}."
+            )
+        named[name] = place
+    return named
+
+
+def _full_keys(keys: list[str], recipes: Any) -> list[list[str]]:
+    """A recipe's own key, such as `adapt.steps`, stands for that key in every recipe."""
+    if not isinstance(recipes, dict):
+        return [keys]
+    if keys[0] == "recipes" and keys[2:] and keys[1] not in recipes:
+        # Otherwise a slip in the name would quietly add a whole recipe.
+        raise AddalibError(
+            f"--set {'.'.join(keys)}: the recipes are {', '.join(map(str, recipes))}."
+        )
+    if keys[0] in Recipe.model_fields.keys() - Experiment.model_fields.keys():
+        return [["recipes", name, *keys] for name in recipes]
+    if keys[0] == "randomization":
+        views = ["pretrain", "randomization"], ["adapt", "randomization"], ["adapt", "distortion"]
+        return [["recipes", name, *view, *keys[1:]] for name in recipes for view in views]
+    return [keys]
 
 
 class _Loader(yaml.SafeLoader):

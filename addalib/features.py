@@ -32,11 +32,12 @@ def domain_distance(source: np.ndarray, target: np.ndarray) -> float:
     return float(max(0, 1 - within / across)) if across else 0.0
 
 
-def embed(*features: np.ndarray) -> list[np.ndarray]:
+def embed(*features: np.ndarray, iterations: int = 1000) -> list[np.ndarray]:
     """One t-SNE of all the sets together, with scikit-learn's defaults, split up again."""
     joint = np.concatenate(features)
     if np.ptp(joint, axis=0).any():
-        points = TSNE(perplexity=min(30, len(joint) - 1), random_state=0).fit_transform(joint)
+        tsne = TSNE(perplexity=min(30, len(joint) - 1), max_iter=iterations, random_state=0)
+        points = tsne.fit_transform(joint)
     else:  # a dead encoder, on which t-SNE would crash
         points = np.zeros((len(joint), 2))
     return np.split(points, np.cumsum([len(part) for part in features[:-1]]))

@@ -9,18 +9,19 @@ from functools import cached_property
 from pathlib import Path
 
 from addalib.data.cache import data_folder, load_domain, prepare
-from addalib.data.catalogue import Origin, shift_title, title
+from addalib.data.catalogue import Origin, check_pair, shift_title, title
 from addalib.data.domain import Domain
 from addalib.errors import AddalibError
 from addalib.experiments import load_experiment, project_folder
 from addalib.files import digest
-from addalib.settings import Compute, Experiment, Recipe
+from addalib.settings import Compute, Experiment, Recipe, Shift
 
 # Raise this whenever the same settings would train another model. tests/test_pinned.py notices.
 TRAINING_VERSION = 1
 MODEL_FILE = "model.safetensors"
 RECORD_FILE = "record.json"
 PICTURES_FILE = "pictures.json"
+ANSWERS_FOLDER = "answers"  # on the curves' target sample, at each observed epoch
 
 
 @dataclass(frozen=True)
@@ -53,22 +54,37 @@ class Run:
             s for recipe in self.experiment.recipes for s in self.experiment.shifts_of(recipe)
         ]
         used = [name for name in self.experiment.domains if any(name in s for s in shifts)]
-        origins = {name: prepare(name, self.data, self.experiment.image)[1] for name in used}
-        tuning = self.experiment.score_on == "held-out"
-        return {name: found.holding_out() if tuning else found for name, found in origins.items()}
+        origins = {}
+        for name in used:
+            found = prepare(self.experiment.domains[name], self.data, self.experiment.image)[1]
+            tuning = self.experiment.score_on == "held-out" and found.labelled[0]
+            origins[name] = (found.holding_out() if tuning else found).model_copy(
+                update={"name": name}
+            )
+        return origins
 
     def domain(self, name: str) -> Domain:
-        domain = load_domain(name, self.data, self.experiment.image)
-        return domain.holding_out() if self.experiment.score_on == "held-out" else domain
+        domain = load_domain(self.experiment.domains[name], self.data, self.experiment.image)
+        tuning = self.experiment.score_on == "held-out" and domain.train.labelled
+        return domain.holding_out() if tuning else domain
 
     def jobs(self) -> list["Job"]:
         """One for each recipe, shift and seed."""
         return [
             Job(self, recipe, source, target, seed)
             for recipe in self.experiment.recipes
-            for source, target in self.experiment.shifts_of(recipe)
+            for source, target in self._shifts(recipe)
             for seed in self.experiment.seeds
         ]
+
+    def _shifts(self, recipe: str) -> list[Shift]:
+        """`all` leaves out those whose source has no labels."""
+        shifts = self.experiment.shifts_of(recipe)
+        if not (self.experiment.recipes[recipe].shifts or self.experiment.shifts):
+            shifts = [shift for shift in shifts if self.origins[shift[0]].labelled[0]] or shifts
+        for source, target in shifts:
+            check_pair(self.origins[source], self.origins[target])
+        return shifts
 
     def job(
         self,

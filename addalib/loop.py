@@ -2,27 +2,28 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import islice
 from typing import Protocol
 
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
 from addalib.models import Model
-from addalib.runtime import random_stream
+from addalib.runtime import random_stream, set_random_state
 
 Observer = Callable[[Model], dict[str, float]]
 
 
 class Checkpoints(Protocol):
     def restore(self, method: Method) -> None:
-        """Bring the method to its last saved epoch, if there is one."""
+        """Bring the method to its last saved step, if there is one."""
 
     def offer(self, method: Method, share_done: float) -> None:
-        """An epoch has ended: save the method if that is due."""
+        """A step is about to start: save the method if that is due."""
 
 
 def train(
@@ -31,50 +32,67 @@ def train(
     seed: int,
     observer: Observer | None = None,
     checkpoints: Checkpoints | None = None,
+    interruptible: bool = False,
 ) -> Model:
-    """Each epoch has a random stream of its own, so a resumed run equals an unbroken one."""
-    model = method.model
-    per_epoch, steps = method.schedule.length(min(method.sizes))
-    epochs = math.ceil(steps / per_epoch)
     if checkpoints:
         checkpoints.restore(method)
-    history = model.history
-    first = len(history.rows)  # epoch 0 trains nothing: it shows the observer the start
-    for epoch in tqdm(range(first, epochs + 1), stage, unit="epoch", mininterval=2):
-        started = time.perf_counter()
-        step = min(epoch * per_epoch, steps)
-        row: dict[str, float] = {"epoch": epoch, "step": step}
-        with random_stream(model.device, seed, stage, epoch):
+    history = method.model.history
+    started = time.perf_counter() - history.seconds
+    try:
+        with closing(_steps(method, stage, seed, observer)) as steps:
+            for share_done in steps:
+                history.seconds = time.perf_counter() - started
+                if checkpoints:
+                    checkpoints.offer(method, share_done)
+    except KeyboardInterrupt:
+        if not interruptible:
+            raise
+        print(f"Stopped in epoch {len(history.rows)}. The model is as far as it got.")
+    result = (method.selection or method).result()
+    history.seconds = time.perf_counter() - started
+    result.history = history
+    return result.eval()
+
+
+def _steps(
+    method: Method, stage: str, seed: int, observer: Observer | None
+) -> Generator[float, None, None]:
+    """Yields before each step. Each epoch has a random stream of its own."""
+    rows = method.model.history.rows
+    per_epoch, steps = method.schedule.length(min(method.sizes))
+    epochs = math.ceil(steps / per_epoch)
+    # Epoch 0 trains nothing: it shows the observer the start.
+    for epoch in tqdm(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):
+        end = min(epoch * per_epoch, steps)
+        row: dict[str, float] = {"epoch": epoch, "step": end}
+        with random_stream(method.model.device, seed, stage, epoch):
             if epoch:
-                row |= _run_epoch(method, range((epoch - 1) * per_epoch, step), steps)
+                row |= yield from _run_epoch(method, range((epoch - 1) * per_epoch, end), steps)
             if not all(map(math.isfinite, row.values())):
                 raise AddalibError(
                     f"The loss is no longer a number in epoch {epoch} of {stage}. "
                     f"Lower {stage}.learning_rate."
                 )
-            if _is_observed(epoch, epochs):
-                if method.selection:
-                    row |= method.selection.consider(method.result())
-                if observer:
-                    row |= observer(method.result())  # a copy: no side effects
-        history.rows.append(row)
-        history.seconds += time.perf_counter() - started
-        if checkpoints:
-            checkpoints.offer(method, step / max(steps, 1))
-    result = (method.selection or method).result()
-    result.history = history
-    return result.eval()
+            if method.selection and _is_observed(epoch, epochs):
+                row |= method.selection.consider(method.result())
+            if observer and _is_observed(epoch, epochs):
+                row |= observer(method.result())  # a copy: no side effects
+        rows.append(row)
 
 
-def _run_epoch(method: Method, steps: range, last: int) -> dict[str, float]:
+def _run_epoch(method: Method, steps: range, last: int) -> Generator[float, None, dict[str, float]]:
     """Every domain is reshuffled, and the last partial batch is kept."""
-    device, size = method.model.device, method.schedule.batch_size
+    device, size, values = method.model.device, method.schedule.batch_size, method.epoch_so_far
     orders = [torch.randperm(count).to(device).split(size) for count in method.sizes]
-    values: dict[str, list[Tensor]] = {}
-    for step, *batches in zip(steps, *orders, strict=False):
+    done = max(map(len, values.values()), default=0)
+    if done:  # resumed within the epoch
+        set_random_state(device, method.resumed_random_state)
+    for step, *batches in islice(zip(steps, *orders, strict=False), done, None):
+        yield step / last
         method.advance((step + 0.5) / last)
         for name, value in method.step(tuple(batches)).items():
             values.setdefault(name, []).append(value.detach())
+    method.epoch_so_far = {}
     # Read once an epoch: reading at each step would make a GPU wait.
     return {name: torch.stack(series).mean().item() for name, series in values.items()}
 

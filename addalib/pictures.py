@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
-from addalib.data.catalogue import shift_title, title
+from addalib.data.catalogue import DIGITS, shift_title, title
 from addalib.data.domain import Split
+from addalib.evaluation import Evaluation
 from addalib.exhibits import Picture
 from addalib.plots.curves import adaptation_curves, pretraining_curves
+from addalib.plots.embeddings import Points, tsne_together
 from addalib.plots.images import Row, image_rows
+from addalib.plots.style import short
 from addalib.randomization import Images
 from addalib.records import Curves
 from addalib.runtime import random_stream
@@ -17,33 +20,69 @@ from addalib.settings import Randomization
 
 
 def samples(splits: Mapping[str, Split], figure_1: bool = False) -> Picture:
-    """For each domain, six 3s (the paper's choice) and one image of every class."""
-    rows = {}
+    """For each domain, one image of every class, and for digits six 3s (the paper's choice)."""
+    rows, digits = {}, all(split.classes == DIGITS for split in splits.values())
     for name, split in splits.items():
-        by_class = [np.flatnonzero(split.labels == label) for label in range(len(split.classes))]
-        chosen = np.concatenate([*(members[:1] for members in by_class), by_class[3][1:7]])
-        rows[title(name)] = Row(split.images[chosen])
+        by_class = [np.flatnonzero(split.labels == label) for label in np.unique(split.labels)]
+        if digits and split.labelled:
+            chosen = np.concatenate([*(members[:1] for members in by_class), by_class[3][1:7]])
+            rows[title(name)] = Row(split.images[chosen])
+        else:
+            spaced = [m[:: max(1, len(m) // 16)][: max(1, 16 // len(by_class))] for m in by_class]
+            shown = split[np.concatenate(spaced)[:16]]
+            notes = [short(split.classes[label]) for label in shown.labels if split.labelled]
+            rows[title(name)] = Row(shown.images, notes)
     caption = (
-        f"Training images of {', '.join(rows)}, as the network sees them: one of each digit, "
-        "then more 3s. Compare stroke, size and background: a model learns these with the digits."
+        f"Training images of {', '.join(rows)}, as the network sees them"
+        f"{': one of each digit, then more 3s' * digits}. "
+        "Compare stroke, size and background: a model learns these with the classes."
     )
-    name, label = ("figure-1-samples", "Figure 1. ") if figure_1 else ("samples", "")
+    name, label = ("figure-1-samples", "Figure 1. ") if figure_1 and digits else ("samples", "")
     return Picture.of(image_rows(rows), name, label + caption)
 
 
-def randomized(split: Split, settings: Randomization | None, seed: int = 0) -> Picture | None:
+def randomized(split: Split, settings: Randomization | None) -> Picture | None:
     """Nothing, for a recipe that does not randomize."""
     if settings is None:
         return None
-    shown = np.linspace(0, len(split) - 1, 14).astype(int)
-    draw = Images(torch.tensor(split.images), settings)
-    rows = {"as given": Row(split.images[shown])}
-    with random_stream(torch.device("cpu"), "samples", seed):
-        for number in (1, 2, 3):
-            pixels = draw(torch.tensor(shown)).permute(0, 2, 3, 1)
-            rows[f"draw {number}"] = Row((255 * pixels).round().byte().numpy())
+    rows = {name: Row(images) for name, images in randomized_draws(split, settings).items()}
     caption = "Randomized training images. Each column should still show the class at its top."
     return Picture.of(image_rows(rows), "randomized", caption, with_pdf=False)
+
+
+def randomized_draws(split: Split, settings: Randomization) -> dict[str, np.ndarray]:
+    shown, draw = split.sample_indices(12), Images(torch.tensor(split.images), settings)
+    rows = {"as given": split.images[shown]}
+    with random_stream(torch.device("cpu"), "samples"):
+        for number in (1, 2, 3):
+            pixels = draw(torch.tensor(shown)).permute(0, 2, 3, 1)
+            rows[f"draw {number}"] = (255 * pixels).round().byte().numpy()
+    return rows
+
+
+def features_together(source: Evaluation, before: Evaluation, after: Evaluation) -> Picture:
+    """For ADDA, where the source keeps the base model's encoder."""
+    moments = {
+        name: embedded(("source", source), ("target", target), count=300)
+        for name, target in {"Before": before, "After": after}.items()
+    }
+    caption = (
+        "t-SNE of both domains' features, before and after adapting. Look for the two colours to "
+        "mix (above) with each class meeting its own kind (below)."
+    )
+    return Picture.of(tsne_together(moments, source.split.classes), "together", caption, False)
+
+
+def embedded(*named: tuple[str, Evaluation], count: int = 500) -> list[Points]:
+    """One t-SNE of so many images of each. Without labels, the answers stand in for them."""
+    from addalib.features import embed  # here, as the training notebooks do without scikit-learn
+
+    chosen = [result.sample(count) for _, result in named]
+    places = embed(*(sample.features for sample in chosen))
+    return [
+        Points(name, xy, sample.labels if sample.split.labelled else sample.predictions)
+        for (name, _), xy, sample in zip(named, places, chosen, strict=True)
+    ]
 
 
 def pretraining(source: str, seeds: Sequence[Curves]) -> Picture:
@@ -59,8 +98,11 @@ def adaptation(source: str, target: str, seeds: Sequence[Curves]) -> Picture:
     caption = (
         f"Adapting {title(source)} to {title(target)}{_of_seeds(seeds)}. "
         "Epoch 0 is the base model. "
+    ) + (
         "Only the left panel needs labels, and training never sees it: look for whether the "
         "others would have warned of a fall in it."
+        if "target_accuracy" in seeds[0]
+        else "It is a good sign when entropy falls while spread holds."
     )
     figure = adaptation_curves(seeds).titled(shift_title(source, target))
     return Picture.of(figure, f"curves-{source}-{target}", caption)

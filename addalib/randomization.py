@@ -21,9 +21,9 @@ class Images:
 
 
 def has_plain_background(images: Tensor) -> bool:
-    """Whether, in a typical image, over a third of the pixels have the border's very shade."""
+    """Whether, in a typical image, over a quarter of the pixels have the border's very shade."""
     pixels = to_pixels(images[:: max(1, len(images) // 500)])
-    return bool((_stretched(_ink(pixels)) < 0.04).float().mean((1, 2, 3)).median() > 1 / 3)
+    return bool((_stretched(_ink(pixels)) < 0.02).float().mean((1, 2, 3)).median() > 0.25)
 
 
 def randomize(pixels: Tensor, settings: Randomization, plain: bool) -> Tensor:
@@ -41,6 +41,8 @@ def _reshaped(pixels: Tensor, settings: Randomization, plain: bool) -> Tensor:
         return F.grid_sample(pixels, grid, padding_mode="border", align_corners=False)
     background = _background(pixels)
     strokes = pixels - background
+    for end in (-1, 1) if settings.serifs else ():
+        strokes = _stronger(strokes, _serif(strokes, end) * _chance(pixels, settings.serifs))
     if settings.thicken:
         wide = _stronger(F.max_pool2d(strokes, 3, 1, 1), -F.max_pool2d(-strokes, 3, 1, 1))
         strokes = strokes.lerp(wide, _chance(pixels, settings.thicken) * _up_to(pixels, 1))
@@ -51,6 +53,22 @@ def _reshaped(pixels: Tensor, settings: Randomization, plain: bool) -> Tensor:
         other = F.grid_sample(strokes.roll(side, 0), beside, align_corners=False)
         x = _stronger(x, other * _chance(x, settings.neighbours))
     return x + background
+
+
+def _serif(strokes: Tensor, end: int) -> Tensor:
+    """A short stroke in any direction from the top or the foot, as printed digits have."""
+    ink, side = _stretched(strokes.abs().amax(1, keepdim=True)), strokes.shape[-1]
+    across = torch.linspace(0, 1, side, device=strokes.device)
+    down = across[:, None]
+    start = (
+        ((ink > 0.8) * (2 + end * down + 0.03 * torch.rand_like(ink))).flatten(2).argmax(2, True)
+    )
+    shade = strokes.flatten(2).gather(2, start.expand(-1, strokes.shape[1], 1))[..., None]
+    dx, dy = across - across[start % side, None], down - across[start // side, None]
+    angle = _up_to(ink, 2 * torch.pi)
+    along, aside = dx * angle.cos() + dy * angle.sin(), dy * angle.cos() - dx * angle.sin()
+    beyond = along - along.clamp(min=0).minimum(0.08 + _up_to(ink, 0.17))
+    return shade * (0.5 + side * (0.04 - beyond.hypot(aside))).clamp(0, 1)
 
 
 def _grid(x: Tensor, settings: Randomization) -> Tensor:
@@ -80,7 +98,7 @@ def _repainted(x: Tensor, settings: Randomization) -> Tensor:
 
 
 def _blurred(x: Tensor) -> Tensor:
-    for _ in range(3):  # three boxes come close to a Gaussian
+    for _ in range(2):  # two boxes come close to a Gaussian
         x = F.pad(x, (1, 1, 1, 1), "replicate")
         x = x[..., :-2] + x[..., 1:-1] + x[..., 2:]
         x = (x[..., :-2, :] + x[..., 1:-1, :] + x[..., 2:, :]) / 9

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from addalib.records import Curves
+from addalib.records import Curves, UnlabelledRecord
+from addalib.signals import entropy
 
 COLLAPSED_SPREAD = 0.7  # as if only five of ten classes were ever answered
 DISCRIMINATOR_WINS = 0.9
 DISCRIMINATOR_GUESSES = 0.6
 FAR_DRIFT = 0.5
+CLEAR_CHANGE = 0.1  # in spread or entropy
 
 
 def late_discriminator_accuracy(curves: Curves) -> float | None:
@@ -32,6 +34,26 @@ def reading(curves: Curves) -> str:
     if drift > FAR_DRIFT:
         sentences.append("With so many changed, classes may have been matched to the wrong ones.")
     return " ".join(sentences)
+
+
+def advice(record: UnlabelledRecord) -> str:
+    """Which model to use, when no label can settle it."""
+    answers = np.array(record.answers)
+    before, after = (entropy(answers.sum(axis) / answers.sum()) for axis in (1, 0))
+    doubts = record.adapt_curves["entropy"][0] or 0.0, record.final("entropy")
+    safer = "The base model is the safer choice"
+    if after < before - CLEAR_CHANGE:
+        return f"{safer}: adapting has gathered the answers onto fewer classes."
+    if doubts[1] > doubts[0] + CLEAR_CHANGE:
+        return f"{safer}: adapting has made the answers less certain."
+    if after > before + CLEAR_CHANGE:
+        return (
+            "Use the adapted model if your classes are about equally common. If they are not, the "
+            "base model is the safer choice: adapting has evened out the answers."
+        )
+    if 1 - answers.trace() / answers.sum() > FAR_DRIFT:
+        return "Neither model is a safe choice: they disagree on most images. Check some by eye."
+    return "Nothing in the label-free signals speaks against the adapted model."
 
 
 def _game(accuracy: float) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from addalib import paper
 from addalib.data.catalogue import Origin, shift_title
@@ -65,7 +65,9 @@ class Attention(BaseModel):
     wrong: float | None
 
 
-class Record(BaseModel):
+class Outcome(BaseModel):
+    """What can be known of a job with or without the target's labels."""
+
     format: Literal[1] = 1
     recipe: str
     source: Origin
@@ -77,16 +79,10 @@ class Record(BaseModel):
     compute: dict[str, Any]
     classes: list[str]
     in_domain: Panel  # the base model on the source
-    baseline: Panel  # the base model on the target
-    adapted_target: Panel
     adapted_source: Panel
     statistics_per_domain: bool = False  # of batch normalization: adapted_source has its own
-    fixed: int  # target test images that adaptation put right
-    broken: int  # and those that it put wrong
     distance_before: float
     distance_after: float
-    attention_before: Attention
-    attention_after: Attention
     pretrain_curves: Curves
     adapt_curves: Curves
     pretrain_seconds: float
@@ -108,6 +104,34 @@ class Record(BaseModel):
     @property
     def method(self) -> str:
         return self.settings.get("adapt", {}).get("method", "adda")
+
+    @property
+    def target_size(self) -> int:
+        raise NotImplementedError
+
+    def final(self, curve: str) -> float:
+        return self.adapt_curves[curve][-1] or 0.0
+
+
+class UnlabelledRecord(Outcome):
+    answers: list[list[int]]  # a row for each answer of the base model, a column for the adapted
+
+    @property
+    def target_size(self) -> int:
+        return int(np.sum(self.answers))
+
+
+class Record(Outcome):
+    baseline: Panel  # the base model on the target
+    adapted_target: Panel
+    fixed: int  # target test images that adaptation put right
+    broken: int  # and those that it put wrong
+    attention_before: Attention
+    attention_after: Attention
+
+    @property
+    def target_size(self) -> int:
+        return self.baseline.size
 
     @property
     def follows_paper(self) -> bool:
@@ -136,9 +160,6 @@ class Record(BaseModel):
     def panel(self, name: str) -> Panel:
         return getattr(self, name)
 
-    def final(self, curve: str) -> float:
-        return self.adapt_curves[curve][-1] or 0.0
-
     def _curve(self, name: str) -> np.ndarray:
         return np.array(self.adapt_curves[name], float)
 
@@ -147,7 +168,10 @@ class Record(BaseModel):
         return float(self._curve("epoch")[best]), float(self._curve("target_accuracy")[best])
 
 
-def worded(text: str, records: Iterable[Record]) -> str:
+_EITHER: TypeAdapter[Outcome] = TypeAdapter(Record | UnlabelledRecord)
+
+
+def worded(text: str, records: Iterable[Outcome]) -> str:
     """The paper's names for the adapted model, unless another method made one of them."""
     if all(record.method == "adda" for record in records):
         return text
@@ -159,12 +183,12 @@ def as_curves(rows: list[dict[str, float]]) -> Curves:
     return {name: [round(row[name], 4) if name in row else None for row in rows] for name in names}
 
 
-def read_records(paths: Iterable[Path]) -> list[Record]:
+def read_records(paths: Iterable[Path]) -> list[Outcome]:
     """Sorted, the paper's protocol first. Refuses records that must not be averaged."""
     records = []
     for path in paths:
         try:
-            records.append(Record.model_validate_json(path.read_bytes()))
+            records.append(_EITHER.validate_json(path.read_bytes()))
         except ValidationError as error:
             problem = error.errors()[0]
             raise AddalibError(
@@ -176,8 +200,8 @@ def read_records(paths: Iterable[Path]) -> list[Record]:
     return records
 
 
-def _check_alike(records: list[Record]) -> None:
-    seen: dict[str, tuple[object, Record]] = {}
+def _check_alike(records: list[Outcome]) -> None:
+    seen: dict[str, tuple[object, Outcome]] = {}
     for record in records:
         if record.name in seen:
             raise AddalibError(f"There are two records of {record.name}. Remove one.")
@@ -189,7 +213,7 @@ def _check_alike(records: list[Record]) -> None:
                 record.training_version,
             ),
             f"{record.source.name} data": (record.source.fingerprint, record.in_domain.size),
-            f"{record.target.name} data": (record.target.fingerprint, record.baseline.size),
+            f"{record.target.name} data": (record.target.fingerprint, record.target_size),
         }
         for what, value in facts.items():
             expected, first = seen.setdefault(what, (value, record))

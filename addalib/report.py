@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from addalib import files, paper, pictures, runfolder
+from addalib import paper, pictures, runfolder
 from addalib.claims.verdicts import NOT_RUN
+from addalib.data.catalogue import title
 from addalib.errors import AddalibError
 from addalib.exhibits import Picture, Text
 from addalib.jobs import PICTURES_FILE, RECORD_FILE, Run
 from addalib.methods import method_named
 from addalib.readings import reading
-from addalib.records import Record, read_records
+from addalib.records import Outcome, Record, read_records
 from addalib.summary import Summary
 from addalib.table import Table
 from addalib.tables import by_shift
@@ -33,7 +34,12 @@ class Report:
         self.summary = Summary(self.records)
 
     def opening(self) -> Iterator[Text]:
-        yield Text(f"ADDA on digits: the “{self.run.name}” experiment", "h1")
+        if any(origin.own for origin, _ in self.summary.data.values()):
+            yield Text(
+                f"Domain adaptation between {' and '.join(map(title, self.summary.data))}", "h1"
+            )
+        else:
+            yield Text(f"ADDA on digits: the “{self.run.name}” experiment", "h1")
         notes = self.summary.caveats()
         if len(self.records) < len(self.jobs):
             notes.append(
@@ -62,6 +68,10 @@ class Report:
         splits = {name: self.run.domain(name).train for name in self.summary.data}
         return pictures.samples(splits, figure_1=True)
 
+    @property
+    def has_adda(self) -> bool:
+        return any(record.method in ("adda", "randomized-target") for record in self.records)
+
     def other_methods(self) -> Iterator[Text]:
         """In the words of their docstrings."""
         recipes = self.run.experiment.recipes.values()
@@ -74,11 +84,14 @@ class Report:
         for seeds in by_shift(self.summary.main):
             record = min(seeds, key=lambda record: self.run.experiment.seeds.index(record.seed))
             yield Text(record.title, "h3")
-            yield Text(
-                f"Seed {record.seed}: target accuracy goes from {record.baseline.accuracy:.3f} "
-                f"to {record.adapted_target.accuracy:.3f}: {record.fixed:,} test images are put "
-                f"right and {record.broken:,} wrong. {reading(record.adapt_curves)}"
+            scores = (
+                f"Target accuracy goes from {record.baseline.accuracy:.3f} to "
+                f"{record.adapted_target.accuracy:.3f}: {record.fixed:,} test images are put "
+                f"right and {record.broken:,} wrong. "
+                if isinstance(record, Record)
+                else ""
             )
+            yield Text(f"Seed {record.seed}. {scores}{reading(record.adapt_curves)}")
             yield self.summary.adaptation_curves[record.shift]
             yield from self._diagnosis(record)
 
@@ -107,28 +120,17 @@ class Report:
         yield Table("environments", "The code and the machines.", rows)
 
     def save(self) -> None:
-        """Files that an earlier report wrote and this one does not are removed; no others are."""
         out = self.run.out
         runfolder.claim(out)
-        for stamp in out.glob("report/*.done"):  # else the batch would trust files that we replace
-            stamp.unlink()
         contents = self.summary.files()
         for record in self.records:
             contents[f"records/{record.name}.json"] = record.model_dump_json() + "\n"
         diagnoses = [exhibit for exhibit in self.shifts() if isinstance(exhibit, Picture)]
         for picture in (self.samples, *diagnoses):
             contents |= {f"figures/{name}": content for name, content in picture.files().items()}
-        written = out / "report" / "files.json"
-        earlier = set(json.loads(written.read_bytes())) if written.exists() else set()
-        for folder in ("figures", "tables", "records"):
-            for path in (out / folder).glob("*"):
-                if f"{folder}/{path.name}" in earlier - contents.keys():
-                    path.unlink()
-        for name, content in contents.items():
-            files.write(out / name, content)
-        files.write(written, json.dumps([*contents]))
+        runfolder.publish(out, contents)
 
-    def _diagnosis(self, record: Record) -> list[Picture]:
+    def _diagnosis(self, record: Outcome) -> list[Picture]:
         folder = self.run.out / "analysis" / record.job
         if not (folder / PICTURES_FILE).exists():
             return []

@@ -1,6 +1,8 @@
 """Keep a run out of other people's files, and out of another run's way."""
 
-from collections.abc import Iterator
+import json
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,18 +12,26 @@ from addalib import files
 from addalib.errors import AddalibError
 
 FORMAT_VERSION = 1
-_MARKER = ".addalib-run"  # holds the format version
+MARKER = ".addalib-run"  # holds the format version
+BASE_MODEL_FILE, PREDICTIONS_FILE = "base-model.safetensors", "predictions.csv"
+EARLIER = "earlier"
+_WRITTEN = "report/files.json"
+_TOP_FILES = (
+    *("results.csv", "report.html", "claims.csv", "provenance.json"),
+    *(PREDICTIONS_FILE, "model.safetensors", BASE_MODEL_FILE),
+)
+_TOP_FOLDERS = "figures", "tables", "records"
 _OWN_NAMES = (
-    *("report.html", "results.csv", "claims.csv", "provenance.json"),
-    *("figures", "tables", "records", "pretrain", "adapt", "analysis", "report", "workflow"),
+    *(*_TOP_FILES, *_TOP_FOLDERS, EARLIER),
+    *("pretrain", "adapt", "analysis", "report", "workflow"),
 )
 
 
 def claim(out: Path) -> None:
     """Mark a folder as a run folder, unless a run would overwrite something in it."""
     taken = [name for name in _OWN_NAMES if (out / name).exists()]
-    if (out / _MARKER).exists():  # looked at second, as a job beside this one may be claiming too
-        if int((out / _MARKER).read_text()) > FORMAT_VERSION:
+    if (out / MARKER).exists():  # looked at second, as a job beside this one may be claiming too
+        if int((out / MARKER).read_text()) > FORMAT_VERSION:
             raise AddalibError(f"{out} comes from a newer addalib. Upgrade to use it.")
     elif taken:
         raise AddalibError(
@@ -29,7 +39,35 @@ def claim(out: Path) -> None:
             "Choose another output folder."
         )
     else:
-        files.write(out / _MARKER, f"{FORMAT_VERSION}\n")
+        files.write(out / MARKER, f"{FORMAT_VERSION}\n")
+
+
+def publish(out: Path, contents: Mapping[str, bytes | str]) -> None:
+    """Write a report's files at the top of the folder, in place of the last report's."""
+    set_aside(out)
+    files.write(out / _WRITTEN, json.dumps([*contents]))  # first, in case we are stopped halfway
+    for name, content in contents.items():
+        files.write(out / name, content)
+
+
+def set_aside(out: Path) -> None:
+    """Move the results to earlier/, so that they cannot pass for those of a run that fails."""
+    for stamp in out.glob("report/*.done"):
+        stamp.unlink()
+    written = json.loads((out / _WRITTEN).read_bytes()) if (out / _WRITTEN).exists() else []
+    inside = [
+        f"{folder}/{path.name}" for folder in _TOP_FOLDERS for path in (out / folder).glob("*")
+    ]
+    if (out / "results.csv").exists():
+        shutil.rmtree(out / EARLIER, ignore_errors=True)
+    for name in (*_TOP_FILES, *set(inside) & set(written)):
+        move_aside(out, name)
+
+
+def move_aside(out: Path, name: str) -> None:
+    if (out / name).exists():
+        (out / EARLIER / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).replace(out / EARLIER / name)
 
 
 @contextmanager

@@ -54,3 +54,15 @@ def random_stream(device: torch.device, *name: int | str) -> Iterator[None]:
     with torch.random.fork_rng(accelerators, device_type=device.type):
         torch.manual_seed(int(digest(*name), 16))
         yield
+
+
+def random_state(device: torch.device) -> list[torch.Tensor]:
+    """The CPU's, and then the accelerator's."""
+    others = [] if device.type == "cpu" else [torch.get_device_module(device).get_rng_state(device)]
+    return [torch.get_rng_state(), *others]
+
+
+def set_random_state(device: torch.device, states: list[torch.Tensor]) -> None:
+    torch.set_rng_state(states[0])
+    if device.type != "cpu" and states[1:]:
+        torch.get_device_module(device).set_rng_state(states[1], device)

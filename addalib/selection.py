@@ -26,10 +26,8 @@ class Selection(nn.Module):
         self.kept, self.kept_for_source = model.copy(), model.copy()  # so checkpoints hold both
         self.register_buffer("best", torch.tensor(-math.inf))
 
-    @torch.no_grad()
     def consider(self, model: Model) -> dict[str, float]:
-        logits = torch.cat([model.eval()(to_pixels(batch)) for batch in self.images.split(200)])
-        probabilities = logits.float().softmax(1).cpu().numpy()
+        probabilities = chances(model, self.images).cpu().numpy()
         score = spread(probabilities) - entropy(probabilities)
         if score > self.best:
             self.kept, self.kept_for_source = model, model.for_source()
@@ -39,6 +37,12 @@ class Selection(nn.Module):
     def result(self) -> Model:
         self.kept.keep_source_statistics(dict(self.kept_for_source.named_buffers()))
         return self.kept
+
+
+@torch.no_grad()
+def chances(model: Model, images: Tensor) -> Tensor:
+    logits = torch.cat([model.eval()(to_pixels(batch)) for batch in images.split(200)])
+    return logits.float().softmax(1)
 
 
 def even_sample(images: Tensor, count: int) -> Tensor:

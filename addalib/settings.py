@@ -32,15 +32,9 @@ METHODS = {
     "randomized-target": (*_ADDA, "randomization"),
     "dann": (*_LABELLED, "adversarial_weight"),
     "aae": (*_LABELLED, "adversarial_weight", "discriminator_learning_rate"),
-    "self-training": (*_LABELLED, "adversarial_weight", "distortion", "confidence", "balance"),
+    "self-training": (*_LABELLED, "adversarial_weight", "distortion", "confidence", "rarest"),
     "none": (),
 }
-
-
-def _known_domain(name: str) -> str:
-    if name.lower() not in DOMAINS:
-        raise ValueError(f"should be one of {', '.join(DOMAINS)}")
-    return name.lower()
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -58,7 +52,7 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$")]
 EncoderName = Literal["lenet", "lenet-batch-norm", "convnet"]
 Scoring = Literal["evaluation", "training"]
-DomainName = Annotated[str, AfterValidator(_known_domain)]
+DomainName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$"), AfterValidator(str.lower)]
 Shift = tuple[DomainName, DomainName]
 Shifts = Annotated[
     Annotated[list[Shift], Field(min_length=1)] | None,
@@ -80,13 +74,14 @@ class Randomization(Settings):
     share: Share = 1.0  # the chance that an image is changed at all
     thicken: Share = 0.5  # the chance of thicker strokes; only on a plain background
     neighbours: Share = 0.5  # the chance of another image on each side; likewise
+    serifs: Share = 0.5  # the chance of a short stroke at the top, and at the foot; likewise
     rotation: Share = 0.25  # radians
     shear: Share = 0.25
     scale: Share = 0.25  # the logarithm of the factor
-    squeeze: Beta = 0.4  # the share of the width lost
+    squeeze: Beta = 0.3  # the share of the width lost
     shift: Share = 0.07  # a share of the side
-    warp: Share = 0.0  # a smooth distortion, as a share of the side
-    blur: Share = 1.0  # at 1, up to about a pixel and a half
+    warp: Share = 0.04  # a smooth distortion, as a share of the side
+    blur: Share = 1.0  # at 1, up to about a pixel
     fade: Beta = 0.7  # the share of the contrast lost
     background: Share = 0.5  # smooth shading, relative to the contrast
     noise: Share = 0.05  # its standard deviation, relative to the contrast
@@ -99,6 +94,9 @@ class Distortion(Randomization):
 
     thicken: Share = 0.0
     neighbours: Share = 0.0
+    serifs: Share = 0.0
+    squeeze: Beta = 0.0
+    blur: Share = 0.4
     cutout: Share = 0.28
 
 
@@ -163,8 +161,8 @@ class Adapt(Schedule):
     source_dropout: bool = True  # the frozen source encoder keeps dropping channels
     adversarial_weight: Weight | None = None  # the method's own, unless given
     distortion: Distortion = Distortion()
-    confidence: Share = 0.8  # above this, an answer on the target becomes a label
-    balance: tuple[Share, Share] = (1.0, 0.5)  # how far answers are evened out, first and last
+    confidence: Share = 0.55  # above this, an answer on the target becomes a label
+    rarest: Share = 0.6  # of an equal share: a class that sinks below this is helped
 
     def length(self, images: int) -> tuple[int, int]:
         per_epoch, steps = super().length(images)
@@ -185,6 +183,10 @@ class ImageFormat(Settings):
     size: Annotated[int, Field(ge=16, le=128)] = 28  # LeNet needs 16 pixels
     colour: bool = False
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.size, self.size, 3 if self.colour else 1
+
 
 class Recipe(Settings):
     encoder: EncoderName = "lenet"
@@ -196,7 +198,7 @@ class Recipe(Settings):
 
 
 class Experiment(Settings):
-    domains: Annotated[list[DomainName], Field(min_length=2)]
+    domains: Annotated[dict[DomainName, str], Field(min_length=2)]  # to a built-in name or a path
     shifts: Shifts = None  # all ordered pairs, unless given
     seeds: Annotated[list[Seed], Field(min_length=1)] = [0]
     recipes: Annotated[dict[RecipeName, Recipe], Field(min_length=1)] = {"adda": Recipe()}
@@ -205,7 +207,7 @@ class Experiment(Settings):
     image: ImageFormat = ImageFormat()
     compute: Compute = Compute()
 
-    @field_validator("domains", "seeds")
+    @field_validator("seeds")
     @classmethod
     def _no_repeats(cls, values: list[Any]) -> list[Any]:
         if len(set(values)) < len(values):
@@ -218,9 +220,9 @@ class Experiment(Settings):
         for key, shifts in {"shifts": self.shifts, **lists}.items():
             for shift in shifts or []:
                 if shift not in permutations(self.domains, 2):
-                    raise ValueError(f"{key}: {list(shift)} is not two of {self.domains}")
-        for name in self.test_images.keys() - self.domains:
-            raise ValueError(f"test_images: {name} is not one of {self.domains}")
+                    raise ValueError(f"{key}: {list(shift)} is not two of {[*self.domains]}")
+        for name in self.test_images.keys() - self.domains.keys():
+            raise ValueError(f"test_images: {name} is not one of {[*self.domains]}")
         return self
 
     def shifts_of(self, recipe: str) -> list[Shift]:

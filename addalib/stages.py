@@ -1,12 +1,15 @@
 """The training stages of a job: load the finished model if there is one, or train and save it."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
-from addalib import runfolder
+import numpy as np
+
+from addalib import files, runfolder
 from addalib.curves import adaptation_observer, pretraining_observer
 from addalib.errors import AddalibError
-from addalib.jobs import MODEL_FILE, Job
+from addalib.jobs import ANSWERS_FOLDER, MODEL_FILE, Job
 from addalib.models import Model
 from addalib.runtime import choose_device
 from addalib.store import FolderCheckpoints, load_model, save_model
@@ -33,6 +36,10 @@ def pretrain_stage(job: Job) -> Model:
 def adapt_stage(job: Job) -> Model:
     base = base_model(job)
 
+    def keep(epoch: int, answers: np.ndarray) -> None:
+        path = job.adapt_folder / ANSWERS_FOLDER / f"{epoch}.json"
+        files.write(path, json.dumps(answers.tolist(), separators=(",", ":")))
+
     def train(checkpoints: FolderCheckpoints) -> Model:
         source, target = job.run.domain(job.source), job.run.domain(job.target)
         return adapt(
@@ -42,7 +49,7 @@ def adapt_stage(job: Job) -> Model:
             job.settings.adapt,
             seed=job.seed,
             compute=job.compute,
-            observer=adaptation_observer(base, source.test, target.test),
+            observer=adaptation_observer(base, source.test, target.test, keep),
             checkpoints=checkpoints,
         )
 

@@ -15,19 +15,25 @@ from addalib.data.catalogue import OFFICIAL_TEST_IMAGES, Origin, title
 from addalib.errors import AddalibError
 from addalib.exhibits import Picture
 from addalib.plots.scores import accuracy_overview
-from addalib.records import Record, read_records, worded
+from addalib.readings import advice
+from addalib.records import Outcome, Record, UnlabelledRecord, read_records, worded
 from addalib.statistics import Estimate
 from addalib.table import Table, to_csv
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    records: list[Record]
+    outcomes: list[Outcome]
 
     @cached_property
-    def main(self) -> list[Record]:
+    def records(self) -> list[Record]:
+        """Those whose target has labels. Only they have accuracies."""
+        return [record for record in self.outcomes if isinstance(record, Record)]
+
+    @cached_property
+    def main(self) -> list[Outcome]:
         """The first recipe's records. Pictures and diagnoses are about these."""
-        return [record for record in self.records if record.recipe == self.records[0].recipe]
+        return [record for record in self.outcomes if record.recipe == self.outcomes[0].recipe]
 
     @cached_property
     def scorecard(self) -> Table:
@@ -38,14 +44,15 @@ class Summary:
         """By name. A table with no rows is left out."""
         makers = (
             *(tables.table_1, tables.table_2, table_2_cells, tables.differences, tables.bounds),
-            *(tables.selection, tables.signals, tables.features, tables.attention, recipe_table),
+            *(tables.selection, tables.features, tables.attention, recipe_table),
         )
-        made = [make(self.records) for make in makers] + [self._data_table()]
+        made = [make(self.records) for make in makers if self.records]
+        made += [tables.signals(self.outcomes), self._data_table()]
         return {table.name: table for table in made if table.rows}
 
     @cached_property
     def overview(self) -> Picture:
-        several = len(self.main) < len(self.records)
+        several = len(self.main) < len(self.outcomes)
         ordered = sorted(self.records, key=lambda record: record.shift)
         scores = pd.DataFrame(
             {
@@ -65,7 +72,8 @@ class Summary:
 
     @cached_property
     def comparisons(self) -> list[Picture]:
-        return [picture for picture in (self.overview, cost_picture(self.records)) if picture]
+        made = (self.overview, cost_picture(self.records)) if self.records else ()
+        return [picture for picture in made if picture]
 
     @cached_property
     def pretraining_curves(self) -> list[Picture]:
@@ -84,11 +92,22 @@ class Summary:
     @cached_property
     def data(self) -> dict[str, tuple[Origin, int]]:
         """Each domain's origin, and how many of its test images were scored."""
-        sides = [s for r in self.records for s in ((r.source, r.in_domain), (r.target, r.baseline))]
-        return {origin.name: (origin, panel.size) for origin, panel in sides}
+        return {
+            origin.name: (origin, size)
+            for r in self.outcomes
+            for origin, size in ((r.source, r.in_domain.size), (r.target, r.target_size))
+        }
 
     def headline(self) -> str:
-        shifts = tables.by_shift(self.main)
+        unlabelled = [
+            f"{record.title}: the target has no labels, so nothing can be scored. {advice(record)}"
+            for record, *_ in tables.by_shift(self.main)
+            if isinstance(record, UnlabelledRecord)
+        ]
+        shifts = tables.by_shift(record for record in self.main if isinstance(record, Record))
+        return " ".join([self._gains(shifts), *unlabelled] if shifts else unlabelled)
+
+    def _gains(self, shifts: list[list[Record]]) -> str:
         gains = {seeds[0].title: Estimate.of(r.gain for r in seeds).mean for seeds in shifts}
         before = Estimate.of(Estimate.of(r.baseline.accuracy for r in s).mean for s in shifts).mean
         after = before + Estimate.of(gains.values()).mean
@@ -129,7 +148,9 @@ class Summary:
                 )
             if origin.held_out:
                 notes.append(f"{title(name)} is scored on images held out of its training split.")
-            elif scored != (official := OFFICIAL_TEST_IMAGES.get(name, origin.n_test)):
+            elif origin.labelled[1] and scored != (
+                official := OFFICIAL_TEST_IMAGES.get(name, origin.n_test)
+            ):
                 notes.append(
                     f"{title(name)} is scored on the first {scored:,} test images of its file; "
                     f"the full test set has {official:,}."
@@ -146,7 +167,7 @@ class Summary:
 
     def provenance(self) -> dict[str, object]:
         made_with: dict[str, list[str]] = {}
-        for record in self.records:
+        for record in self.outcomes:
             made_with.setdefault(json.dumps(record.environment), []).append(record.name)
         return {
             "caveats": self.caveats(),
@@ -157,7 +178,7 @@ class Summary:
                     "compute": r.compute,
                     "training": r.training_version,
                 }
-                for r in self.records
+                for r in self.outcomes
             },
             "environments": [
                 json.loads(key) | {"records": names} for key, names in made_with.items()
@@ -166,7 +187,7 @@ class Summary:
 
     def files(self) -> dict[str, bytes | str]:
         contents: dict[str, bytes | str] = {
-            "results.csv": to_csv(tables.results(self.records)),
+            "results.csv": to_csv(tables.results(self.outcomes)),
             "claims.csv": to_csv(self.scorecard.numbers()),
             "provenance.json": json.dumps(self.provenance(), indent=1) + "\n",
         }

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from addalib.files import as_cell
 from addalib.statistics import Estimate
 
 _LATEX = {
@@ -79,14 +80,11 @@ class Table:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame.map(
-        lambda v: f"'{v}" if isinstance(v, str) and v.startswith(tuple("=+-@\t\r")) else v
-    )
+    safe = frame.map(lambda value: as_cell(value) if isinstance(value, str) else value)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 def _text(value: object) -> str:
     if value is None:
         return ""
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"{value + 1e-9:.3f}" if isinstance(value, float) else str(value)  # 0.4305 is 0.431

@@ -1,38 +1,44 @@
 """The tables of a report, from records alone."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from addalib import paper
 from addalib.data.catalogue import title
-from addalib.readings import late_discriminator_accuracy
-from addalib.records import Record, worded
+from addalib.readings import advice, late_discriminator_accuracy
+from addalib.records import Outcome, Record, UnlabelledRecord, worded
 from addalib.statistics import Estimate
 from addalib.table import Table
 
 Seeds = list[Record]  # of one recipe and shift
+_Kind = TypeVar("_Kind", bound=Outcome)
 
 
-def by_shift(records: list[Record]) -> list[Seeds]:
-    groups: dict[object, Seeds] = {}
+def by_shift(records: Iterable[_Kind]) -> list[list[_Kind]]:
+    groups: dict[object, list[_Kind]] = {}
     for record in records:
         groups.setdefault((record.recipe, record.shift), []).append(record)
     return list(groups.values())
 
 
-def results(records: list[Record]) -> pd.DataFrame:
+def results(records: Iterable[Outcome]) -> pd.DataFrame:
     """results.csv: one row for each recipe, shift and seed."""
-    return pd.DataFrame(
-        {"recipe": r.recipe, "source": r.source.name, "target": r.target.name, "seed": r.seed}
-        | {name: r.panel(name).accuracy for name in ("in_domain", *paper.COLUMNS)}
-        | {f"{name}_balanced": r.panel(name).balanced_accuracy for name in paper.COLUMNS}
-        | {"n_source_test": r.in_domain.size, "n_target_test": r.baseline.size}
-        | {"pretrain_seconds": r.pretrain_seconds, "adapt_seconds": r.adapt_seconds, "job": r.job}
-        | {"statistics_per_domain": r.statistics_per_domain}
-        for r in records
-    )
+
+    def row(r: Outcome) -> dict[str, Any]:
+        panels = {name: getattr(r, name, None) for name in ("in_domain", *paper.COLUMNS)}
+        return (
+            {"recipe": r.recipe, "source": r.source.name, "target": r.target.name, "seed": r.seed}
+            | {name: panel and panel.accuracy for name, panel in panels.items()}
+            | {f"{n}_balanced": (p := panels[n]) and p.balanced_accuracy for n in paper.COLUMNS}
+            | {"n_source_test": r.in_domain.size, "n_target_test": r.target_size}
+            | {"pretrain_seconds": r.pretrain_seconds, "adapt_seconds": r.adapt_seconds}
+            | {"statistics_per_domain": r.statistics_per_domain, "job": r.job}
+            | ({"advice": advice(r)} if isinstance(r, UnlabelledRecord) else {})
+        )
+
+    return pd.DataFrame(map(row, records))
 
 
 def table_1(records: list[Record]) -> Table:
@@ -75,6 +81,8 @@ def table_2(records: list[Record]) -> Table:
         "Table 2. Accuracy of the base model on the target (baseline), and of the ADDA model on "
         "the target and on the source, at the last epoch."
     )
+    if any(r.shift in paper.TZENG for r in records):
+        caption += " Tzeng et al., who invented the method, used another protocol."
     if chosen := _recipes(r for r in records if "information" in r.adapt_curves):
         caption += f" For {chosen}, the epoch is chosen without labels instead."
     if separate := _recipes(r for r in records if r.statistics_per_domain):
@@ -119,15 +127,15 @@ def selection(records: list[Record]) -> Table:
         }
 
     caption = (
-        "When to stop. Target accuracy on the curves' sample at the last epoch, at the one selected "
-        "without labels (the highest spread minus entropy), and at the best one. The oracle needs "
-        "the target's labels: it is a diagnosis, not a result."
+        "When to stop. Target accuracy on the curves' sample at the last epoch, at the one "
+        "selected without labels (the highest spread minus entropy), and at the best one. The "
+        "oracle needs the target's labels: it is a diagnosis, not a result."
     )
     return _table("selection", caption, records, cells)
 
 
-def signals(records: list[Record]) -> Table:
-    def cells(seeds: Seeds) -> dict[str, Any]:
+def signals(records: list[Outcome]) -> Table:
+    def cells(seeds: list[Outcome]) -> dict[str, Any]:
         late = (late_discriminator_accuracy(r.adapt_curves) for r in seeds)
         return {"Discriminator accuracy": Estimate.of(late)} | {
             name.capitalize(): Estimate.of(r.final(name) for r in seeds)
@@ -215,7 +223,7 @@ def _interval(rows: list[dict[str, Any]]) -> str:
 
 
 def _table(
-    name: str, caption: str, records: list[Record], cells: Callable[[Seeds], dict[str, Any]]
+    name: str, caption: str, records: list[_Kind], cells: Callable[[list[_Kind]], dict[str, Any]]
 ) -> Table:
     rows = [
         {"Recipe": seeds[0].recipe, "Shift": seeds[0].title, "Seeds": len(seeds)}

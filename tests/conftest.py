@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 from addalib.data.cache import data_folder
 from addalib.data.catalogue import FILES
@@ -39,6 +40,15 @@ def real_data():
     if not all(file.find(REAL_DATA) for files in FILES.values() for file in files):
         unavailable(f"MNIST, USPS and SVHN are not in {REAL_DATA}: run `addalib data`")
     return REAL_DATA
+
+
+@pytest.fixture(scope="module")  # its event loop must end before papermill starts one
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 def unavailable(reason):

@@ -1,7 +1,6 @@
 import math
 from copy import deepcopy
 
-import numpy as np
 import pytest
 import torch
 from conftest import blobs
@@ -117,7 +116,11 @@ def test_adaptation_helps_on_the_demos_first_shift():
     assert after > max(before, 0.93)
 
 
-def test_the_target_cannot_be_given_with_labels_or_on_another_scale(base):
-    for target in (TARGET_SPLIT, TARGET_SPLIT.images / 255, np.zeros((4, 32, 32, 1), np.uint8)):
-        with pytest.raises(addalib.AddalibError, match=r"not Split|uint8|size=32"):
-            addalib.adapt(base, SOURCE_SPLIT, target)
+def test_the_target_cannot_be_given_with_labels_and_its_scale_does_not_matter(base):
+    with pytest.raises(addalib.AddalibError, match="not Split"):
+        addalib.adapt(base, SOURCE_SPLIT, TARGET_SPLIT)
+    in_bytes, in_floats = (
+        addalib.adapt(base, SOURCE_SPLIT, images, Adapt(steps=2)).state_dict()
+        for images in (TARGET_SPLIT.images, TARGET_SPLIT.images / 255)
+    )
+    torch.testing.assert_close(in_bytes, in_floats, rtol=0, atol=0)

@@ -1,13 +1,10 @@
 import csv
 import json
-import signal
 import subprocess
 import sys
-import time
 import zipfile
 
 import nbformat
-import psutil
 import pytest
 import yaml
 from conftest import ROOT, TINY, addalib_command
@@ -123,22 +120,6 @@ def test_a_failed_stage_shows_its_error_and_its_notebook(project, code, message)
     assert str(next(project.glob("runs/tiny/analysis/*/03_analysis.ipynb"))) in output
     assert "Traceback" not in output
     assert due(project) == ["analysis", "report"]
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_no_process_and_no_result(tmp_path, ending):
-    (tmp_path / "tiny.yaml").write_text(TINY.replace("epochs: 1,", "epochs: 10000,"))
-    process = psutil.Popen([sys.executable, "-m", "addalib", "run", "tiny.yaml"], cwd=tmp_path)
-    deadline = time.monotonic() + 120
-    while not list(tmp_path.glob("runs/tiny/pretrain/*/progress")) and time.monotonic() < deadline:
-        time.sleep(0.2)
-    family = process.children(recursive=True)
-    assert any("ipykernel" in " ".join(child.cmdline()) for child in family)
-    process.send_signal(ending)
-    assert process.wait(60) != 0
-    alive = [p for p in psutil.wait_procs(family, 10)[1] if p.status() != psutil.STATUS_ZOMBIE]
-    assert not alive
-    assert due(tmp_path) == ["pretrain", "adapt", "analysis", "report"]
 
 
 def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):

@@ -31,7 +31,7 @@ def test_shipped_experiments_are_valid_by_name(path):
         ("recipes.adda.adapt.confidence=0.5", "confidence is for self-training, not for adda$"),
         ("recipes.adda.pretrain.randomization={invert: 2}", r"randomization\.invert"),
         ("recipes={../up: {}}", r"recipes\.\.\./up"),
-        ("domains=[mnist, cifar]", r"domains\.1: should be one of mnist"),
+        ("domains=[mnist, cifar]", "cifar is neither a folder, an .npz file nor one of mnist"),
         ("shifts=[[mnist, mnist]]", "shifts: .* is not two of"),
         ("shifts=[]", "shifts: "),
         ("seeds=[1, 1]", "seeds: lists a value twice"),

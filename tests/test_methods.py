@@ -7,11 +7,11 @@ import pytest
 import torch
 from conftest import blobs
 from made_up import record
-from test_training import same_weights
+from test_training import InterruptedOnce, same_weights
 from torch.nn.functional import cross_entropy
 
 import addalib
-from addalib import Adapt, Compute, Pretrain, Run, store
+from addalib import Adapt, Compute, Pretrain, Run
 from addalib.methods import method_named
 from addalib.methods.dann import ramp
 from addalib.methods.sfa import class_noise
@@ -42,25 +42,17 @@ def test_every_method_says_where_it_comes_from():
 
 @pytest.mark.parametrize("encoder", ["lenet", "convnet"])
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"none"}))
-def test_every_method_resumes_exactly_and_survives_saving(
-    bases, tmp_path, monkeypatch, method, encoder
-):
-    class Interrupted(store.FolderCheckpoints):
-        def offer(self, method, share_done):
-            super().offer(method, share_done)
-            if share_done == 0.5:
-                raise KeyboardInterrupt
-
+def test_every_method_resumes_exactly_and_survives_saving(bases, tmp_path, method, encoder):
     def adapt(**options):
         settings = Adapt(
             method=method, epochs=2, batch_size=23, one_cycle=True, select="information"
         )  # the last batch has one image
         return addalib.adapt(bases[encoder], SOURCE, TARGET.images, settings, **options)
 
-    monkeypatch.setattr(store, "CHECKPOINT_SECONDS", 0)
+    checkpoints = InterruptedOnce(tmp_path, 6)
     with pytest.raises(KeyboardInterrupt):
-        adapt(checkpoints=Interrupted(tmp_path))
-    addalib.save_model(adapt(checkpoints=Interrupted(tmp_path)), tmp_path / "model")
+        adapt(checkpoints=checkpoints)
+    addalib.save_model(adapt(checkpoints=checkpoints), tmp_path / "model")
     resumed, unbroken = addalib.load_model(tmp_path / "model"), adapt().cpu()
     assert resumed.history.rows == unbroken.history.rows
     assert same_weights(resumed, unbroken)
@@ -112,7 +104,9 @@ def test_sfas_adaptive_noise_has_the_covariance_of_each_class():
     draws = torch.stack([class_noise(features, labels) for _ in range(1500)])
     for label in (0, 1):
         expected = features[labels == label].T.cov()
-        assert (draws[:, labels == label].flatten(0, 1).T.cov() - expected).norm() < 0.06 * expected.norm()
+        assert (
+            draws[:, labels == label].flatten(0, 1).T.cov() - expected
+        ).norm() < 0.06 * expected.norm()
     assert not draws[:, -1].any()  # alone in its class
 
 
@@ -134,15 +128,27 @@ def test_randomized_target_adds_simulated_images_for_the_target_encoder_alone(ba
     assert torch.equal(method.source_maps, plain.source_maps)
 
 
-def test_self_training_labels_only_confident_answers_and_favours_rare_classes(bases):
-    method = make(bases["lenet"], "self-training", balance=(1, 0))
-    answers = torch.tensor([[0.97, 0.03], [0.6, 0.4], [0.85, 0.15]])
-    method.teacher, method.shares = torch.nn.Identity(), torch.tensor([0.9, 0.1])
-    labels, confident = method.pseudo_labels(answers.log())
-    assert (labels.tolist(), confident.tolist()) == ([0, 1, 1], [False, True, False])
-    method.advance(1)
-    labels, confident = method.pseudo_labels(answers.log())
-    assert (labels.tolist(), confident.tolist()) == ([0, 0, 0], [True, False, True])
+def test_self_training_labels_confident_answers_and_rescues_a_swallowed_class(bases):
+    method = make(bases["lenet"], "self-training", confidence=0.8)
+    method.teacher, method.boosts = torch.nn.Identity(), torch.zeros(2)
+    method.floors = torch.tensor([0.6, 0.6])
+    chances = torch.tensor([0.001] * 6 + [0.1] * 3 + [0.4])  # of the second class
+    logits = torch.stack([1 - chances, chances], 1).log()
+    labels, confident = method.pseudo_labels(logits)
+    assert (labels.tolist(), confident.tolist()) == ([0] * 10, [True] * 9 + [False])
+    for _ in range(100):
+        labels, confident = method.pseudo_labels(logits)
+    assert (labels[-1], confident[-1]) == (1, True)
+    assert not labels[:6].any()  # sure answers stay
+
+
+def test_self_training_does_not_push_a_class_that_the_target_seems_to_lack():
+    arrays = SOURCE.images, SOURCE.labels, SOURCE.images[SOURCE.labels < 2]
+    settings = Adapt(method="self-training")
+    base = addalib.pretrain(SOURCE, Pretrain(steps=120, batch_size=30)).cpu()
+    method = method_named("self-training")(base, *map(torch.from_numpy, arrays), settings)
+    assert method.floors[:2].tolist() == pytest.approx([settings.rarest] * 2)
+    assert method.floors[2:].max() < settings.rarest / 2
 
 
 def test_self_training_keeps_statistics_for_each_domain(bases):
@@ -160,7 +166,8 @@ def test_selection_keeps_the_base_model_when_adaptation_collapses(bases):
         adapted = addalib.adapt(bases["lenet"], SOURCE, SOURCE.images, settings)
         return addalib.evaluate(adapted, SOURCE).accuracy
 
-    assert accuracy("last") < 0.6 < 0.95 < accuracy("information")
+    unadapted = addalib.evaluate(bases["lenet"], SOURCE).accuracy
+    assert accuracy("last") + 0.2 < unadapted <= accuracy("information")
 
 
 def test_a_record_tells_the_selected_epoch_from_the_oracles():

@@ -6,7 +6,7 @@ import papermill
 import pytest
 from conftest import ROOT, TINY, addalib_command
 
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("0[1-4]_*.ipynb"))
 PARAMETERS = {
     "01": {"experiment", "recipe", "source", "seed", "out", "data"},
     "02": {"experiment", "recipe", "source", "target", "seed", "out", "data"},

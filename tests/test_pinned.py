@@ -29,6 +29,16 @@ LOSSES = {
         ],
     }
 }
+LAST_LOSSES = {
+    1: {
+        "dann": [2.29155, 2.8948],
+        "aae": [2.29155, 4.25906],
+        "sfa": [2.35906, 0],
+        "randomized-source": [2.28685, 1.40161],
+        "randomized-target": [2.29155, 1.40574],
+        "best": [2.47599, 2.33428],
+    }
+}  # of each stage, summed
 DEFAULTS = {
     1: {
         "pretrain": {"epochs": 80, "learning_rate": 1e-3, "batch_size": 200, "betas": (0.9, 0.999)},
@@ -37,9 +47,12 @@ DEFAULTS = {
 }
 
 
-@pytest.mark.skipif(
+needs_mkl = pytest.mark.skipif(
     not torch.backends.mkl.is_available(), reason="dropout draws differ without MKL"
 )
+
+
+@needs_mkl
 @pytest.mark.parametrize("encoder", ["lenet", "lenet-batch-norm"])
 def test_a_short_run_has_the_pinned_losses(encoder):
     compute = Compute(device="cpu", precision="float32")
@@ -53,6 +66,28 @@ def test_a_short_run_has_the_pinned_losses(encoder):
     rows = base.history.rows + adapted.history.rows
     losses = [value for row in rows for name, value in row.items() if name.endswith("loss")]
     assert losses == pytest.approx(LOSSES[TRAINING_VERSION][encoder], rel=1e-3)
+
+
+def last_losses(experiment, name):
+    recipe = addalib.Run.open(experiment).experiment.recipes[name]
+    first, second = (
+        stage.model_copy(update={"steps": 3, "batch_size": 32})
+        for stage in (recipe.pretrain, recipe.adapt)
+    )
+    source, target = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
+    source.images[:, :, :6] = source.images[:, :, -6:] = 0  # a plain background
+    compute = Compute(device="cpu", precision="float32")
+    base = addalib.pretrain(source, first, encoder=recipe.encoder, compute=compute)
+    adapted = addalib.adapt(base, source, target.images, second, compute=compute)
+    rows = base.history.rows[-1], adapted.history.rows[-1]
+    return [sum(value for key, value in row.items() if key.endswith("loss")) for row in rows]
+
+
+@needs_mkl
+@pytest.mark.parametrize("name", LAST_LOSSES[TRAINING_VERSION])
+def test_each_other_recipe_has_its_pinned_losses(name):
+    found = last_losses("best" if name == "best" else "methods", name)
+    assert found == pytest.approx(LAST_LOSSES[TRAINING_VERSION][name], rel=2e-3)
 
 
 def test_the_defaults_that_job_hashes_leave_out_are_pinned():

@@ -49,7 +49,9 @@ def test_any_settings_give_pixels_of_the_same_shape_and_range(size, channels):
 
 
 def test_dark_ink_on_paper_is_thickened_like_light_ink(printed):
-    light, dark = (drawn(x, **OFF | {"thicken": 1, "neighbours": 1}) for x in (printed, 255 - printed))
+    light, dark = (
+        drawn(x, **OFF | {"thicken": 1, "neighbours": 1}) for x in (printed, 255 - printed)
+    )
     torch.testing.assert_close(1 - dark, light, atol=1e-4, rtol=0)
     assert light.sum() > 1.2 * to_pixels(printed).sum()
 

@@ -2,22 +2,16 @@ import re
 import shutil
 
 import pytest
-from conftest import addalib_command, unavailable
-from playwright.sync_api import sync_playwright
+from conftest import addalib_command
 
 
 @pytest.fixture(scope="module")
-def report(finished_project):
+def report(browser, finished_project):
     """The page in a real browser with the network off, and every address that it asked for."""
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        unavailable("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((finished_project / "runs/tiny/report.html").as_uri())
-        yield page, requests
+    page, requests = browser.new_page(offline=True), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((finished_project / "runs/tiny/report.html").as_uri())
+    return page, requests
 
 
 def test_the_report_is_one_file_with_drawn_formulas_and_described_images(report):

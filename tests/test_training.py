@@ -1,3 +1,4 @@
+import math
 from copy import deepcopy
 
 import numpy as np
@@ -95,20 +96,29 @@ def test_the_papers_protocol_has_the_expected_steps():
     assert [Adapt().length(size)[1] for size in sizes[:2]] == [45000, 5550]
 
 
-@pytest.mark.parametrize("encoder", ["lenet", "lenet-batch-norm"])
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, encoder):
-    class Interrupted(store.FolderCheckpoints):
-        def offer(self, method, share_done):
-            super().offer(method, share_done)
-            if share_done == 0.5:
-                raise KeyboardInterrupt
+class InterruptedOnce(store.FolderCheckpoints):
+    """Saves and stops at one step. Every step that it sees must be new."""
 
-    monkeypatch.setattr(store, "CHECKPOINT_SECONDS", 0)
+    def __init__(self, folder, at):
+        super().__init__(folder)
+        self.at, self.seen = at, []
+
+    def offer(self, method, share_done):
+        if len(self.seen) == self.at:
+            self.saved_at, self.at = -math.inf, None
+            super().offer(method, share_done)
+            raise KeyboardInterrupt
+        assert share_done not in self.seen
+        self.seen.append(share_done)
+
+
+@pytest.mark.parametrize("step", [0, 3, 5])
+@pytest.mark.parametrize("encoder", ["lenet", "lenet-batch-norm"])
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, encoder, step):
+    checkpoints = InterruptedOnce(tmp_path, step)
     with pytest.raises(KeyboardInterrupt):
-        both_stages(encoder=encoder, checkpoints=Interrupted(tmp_path))
-    resumed = both_stages(
-        encoder=encoder, checkpoints=Interrupted(tmp_path)
-    )  # past halfway already
+        both_stages(encoder=encoder, checkpoints=checkpoints)
+    resumed = both_stages(encoder=encoder, checkpoints=checkpoints)
     unbroken = both_stages(encoder=encoder)
     assert same_weights(resumed, unbroken)
     assert resumed.history.rows == unbroken.history.rows

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,12 @@ from safetensors.numpy import load_file, save
 from addalib import files
 from addalib.data import builtin
 from addalib.data.catalogue import FILES, Origin
-from addalib.data.domain import Domain, Split, preprocess
+from addalib.data.domain import Domain, Split
+from addalib.data.folders import image_files
+from addalib.data.own import read_splits
+from addalib.data.pixels import MOST_IMAGES, check_count, preprocess
 from addalib.data.readers import READERS
-from addalib.errors import AddalibError
+from addalib.experiments import locate, name_of
 from addalib.settings import DOMAINS, ImageFormat
 
 _SPLITS = ("train", "test")
@@ -31,37 +35,57 @@ def data_folder(data: str | Path | None = None) -> Path:
     return Path(chosen).expanduser().resolve()
 
 
+def is_present(name: str, data: str | Path | None = None) -> bool:
+    """Whether one of the paper's domains would load without a download."""
+    return all(file.find(data_folder(data)) for file in FILES[name])
+
+
 def load_domain(
-    name: str, data: str | Path | None = None, image: ImageFormat = ImageFormat()
+    name: str | Path, data: str | Path | None = None, image: ImageFormat = ImageFormat()
 ) -> Domain:
-    """`mnist`, `usps` or `svhn` from the folder `data`; `handwritten`, `printed` or `street`."""
+    """A folder, an .npz file, a built-in domain, or one of the paper's from the folder `data`."""
     path, origin = prepare(name, data, image)
     arrays = load_file(path)
-    train, test = (Split(arrays[f"{part}_images"], arrays[f"{part}_labels"]) for part in _SPLITS)
+    train, test = (
+        Split(arrays[f"{part}_images"], arrays[f"{part}_labels"], origin.classes)
+        for part in _SPLITS
+    )
     return Domain(train, test, origin)
 
 
-def prepare(name: str, data: str | Path | None, image: ImageFormat) -> tuple[Path, Origin]:
+def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tuple[Path, Origin]:
     """Make sure that the domain is in the cache. When it is, this reads only a header."""
-    name = name.lower()
-    if name not in DOMAINS:
-        raise AddalibError(f"There is no domain {name!r}. Choose from {', '.join(DOMAINS)}.")
-    folder = cache_folder() / "arrays"
+    place = locate(str(name.absolute()) if isinstance(name, Path) else name, Path())
+    name, folder = name_of(place), cache_folder() / "arrays"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{name}.lock"):  # notebooks started together do the work once
-        sources = _fetch(name, data_folder(data))
-        states = [(p.stat().st_size, p.stat().st_ctime_ns) for p in sources]
-        code = files.digest_files(Path(__file__).parent.glob("*.py"))
-        made_from = files.digest(states, code)
-        path = folder / f"{name}-{files.digest([*map(str, sources)], image.changes())}.safetensors"
+        known = place in DOMAINS
+        sources = _fetch(name, data_folder(data)) if known else _own_files(Path(place), image)
+        states = [(str(p), (state := p.stat()).st_size, state.st_ctime_ns) for p in sources]
+        made_from = files.digest(states, files.digest_files(Path(__file__).parent.glob("*.py")))
+        key = files.digest([*map(str, sources)] if known else place, image.changes())
+        path = folder / f"{name}-{key}.safetensors"
         with suppress(FileNotFoundError, SafetensorError), safe_open(path, "numpy") as cached:
             if cached.metadata()["made_from"] == made_from:
                 return path, Origin.model_validate_json(cached.metadata()["origin"])
-        arrays, origin = _build(name, sources, image)
-        files.write(
-            path, save(arrays, {"made_from": made_from, "origin": origin.model_dump_json()})
-        )
-        return path, origin
+        if known:
+            domain = _build(name, sources, image)
+        else:
+            domain = Domain.of(name, *read_splits(Path(place), image), own=True)
+        arrays = {
+            f"{part}_{kind}": np.ascontiguousarray(getattr(getattr(domain, part), kind))
+            for part in _SPLITS
+            for kind in ("images", "labels")
+        }
+        about = {"made_from": made_from, "origin": domain.origin.model_dump_json()}
+        files.write(path, save(arrays, about))
+        return path, domain.origin
+
+
+def _own_files(path: Path, image: ImageFormat) -> list[Path]:
+    found = list(islice(image_files(path), MOST_IMAGES + 1)) if path.is_dir() else [path]
+    check_count(len(found), image, path)
+    return found
 
 
 def _fetch(name: str, folder: Path) -> list[Path]:
@@ -75,34 +99,20 @@ def _fetch(name: str, folder: Path) -> list[Path]:
     return paths
 
 
-def _build(
-    name: str, sources: list[Path], image: ImageFormat
-) -> tuple[dict[str, np.ndarray], Origin]:
+def _build(name: str, sources: list[Path], image: ImageFormat) -> Domain:
     half = len(sources) // 2
-    splits = (
+    parts = (
         [READERS[name](*part) for part in (sources[:half], sources[half:])]
         if sources
         else builtin.make(name)
     )
-    arrays, content = {}, hashlib.sha256()
-    for part, (images, labels) in zip(_SPLITS, splits, strict=True):
-        arrays[f"{part}_images"] = preprocess(images, image)
-        arrays[f"{part}_labels"] = labels.astype(np.int64)
-    for array in arrays.values():
-        content.update(array.data)
-    origin = Origin(
-        name=name,
-        n_train=len(arrays["train_labels"]),
-        n_test=len(arrays["test_labels"]),
-        fingerprint=content.hexdigest()[:12],
-        built_in=not sources,
-        unofficial_files=tuple(
-            source.name
-            for file, source in zip(FILES.get(name, []), sources, strict=True)
-            if _md5(source) not in (file.md5, file.unpacked_md5)
-        ),
+    train, test = (Split(preprocess(x, image), labels.astype(np.int64)) for x, labels in parts)
+    unofficial = tuple(
+        source.name
+        for file, source in zip(FILES.get(name, []), sources, strict=True)
+        if _md5(source) not in (file.md5, file.unpacked_md5)
     )
-    return arrays, origin
+    return Domain.of(name, train, test, built_in=not sources, unofficial_files=unofficial)
 
 
 def _md5(path: Path) -> str:

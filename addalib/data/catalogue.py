@@ -5,8 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from addalib.errors import AddalibError
 from addalib.files import digest
 
+DIGITS = tuple("0123456789")
 TITLES = {"mnist": "MNIST", "usps": "USPS", "svhn": "SVHN"}
 OFFICIAL_TEST_IMAGES = {"mnist": 10000, "usps": 2007, "svhn": 26032}
 MOST_HELD_OUT = 5000
@@ -27,8 +29,11 @@ class Origin(BaseModel, frozen=True):
     n_train: int
     n_test: int
     fingerprint: str  # of the preprocessed images and their labels
-    built_in: bool
-    unofficial_files: tuple[str, ...]  # they parse, but lack the official checksum
+    classes: tuple[str, ...] = DIGITS
+    labelled: tuple[bool, bool] = (True, True)  # the training split and the test split
+    own: bool = False
+    built_in: bool = False
+    unofficial_files: tuple[str, ...] = ()  # they parse, but lack the official checksum
     held_out: bool = False  # the test images were taken from the training split
 
     def holding_out(self) -> "Origin":
@@ -40,7 +45,25 @@ class Origin(BaseModel, frozen=True):
     def standing(self) -> str:
         if self.unofficial_files:
             return f"not the official checksum: {', '.join(self.unofficial_files)}"
-        return "built in" if self.built_in else "official files"
+        return "your own" if self.own else "built in" if self.built_in else "official files"
+
+
+def check_pair(source: Origin, target: Origin) -> None:
+    if not source.labelled[0]:
+        raise AddalibError(
+            f"The domain {source.name} has no labels, so it cannot be a source. "
+            "A source needs at least two classes, with a folder for each."
+        )
+    if target.classes and target.classes != source.classes:
+        only = [
+            f"only {one.name} has {', '.join(map(repr, names[:10]))}"
+            for one, other in ((source, target), (target, source))
+            if (names := [name for name in one.classes if name not in other.classes])
+        ]
+        raise AddalibError(
+            f"The classes do not match: {'; '.join(only)}. Rename them, or put the target's images "
+            "in one folder to use them without labels."
+        )
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
-"""Images with their labels, and the one way in which images are preprocessed."""
+"""Preprocessed images with their labels."""
 
+import hashlib
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from addalib.data.catalogue import Origin
+from addalib.data.catalogue import DIGITS, Origin
 from addalib.errors import AddalibError
 from addalib.settings import ImageFormat
 
-DIGITS = tuple("0123456789")
+UNKNOWN = -1  # the label of every image in an unlabelled split
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,12 @@ class Split:
         format_of(self.images)
         if self.labels.shape != (len(self.images),):
             raise AddalibError(f"{len(self.images)} images have {self.labels.size} labels.")
-        if not np.isin(self.labels, range(len(self.classes))).all():
+        if self.labelled and not np.isin(self.labels, range(len(self.classes))).all():
             raise AddalibError(f"Labels must run from 0 to {len(self.classes) - 1}.")
+
+    @property
+    def labelled(self) -> bool:
+        return bool((self.labels != UNKNOWN).any())
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -53,20 +58,28 @@ class Domain:
     test: Split = field(repr=False)
     origin: Origin
 
+    @classmethod
+    def of(cls, name: str, train: Split, test: Split, **facts: Any) -> "Domain":
+        content = hashlib.sha256()
+        for array in (train.images, train.labels, test.images, test.labels):
+            content.update(np.ascontiguousarray(array).data)
+        if train.classes != DIGITS:  # a model carries the names
+            content.update(repr(train.classes).encode())
+        origin = Origin(
+            name=name,
+            n_train=len(train),
+            n_test=len(test),
+            fingerprint=content.hexdigest()[:12],
+            classes=train.classes,
+            labelled=(train.labelled, test.labelled),
+            **facts,
+        )
+        return cls(train, test, origin)
+
     def holding_out(self) -> "Domain":
         """For tuning: a part of the training split stands in for the test split."""
         origin = self.origin.holding_out()
         return Domain(*self.train.divide(origin.n_test), origin)
-
-
-def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:
-    """Pillow's bilinear resize and then its conversion to grey, as the paper's code does."""
-    size, mode = (image.size, image.size), "RGB" if image.colour else "L"
-    result = np.empty((len(images), *size, len(mode)), np.uint8)
-    for index, pixels in enumerate(images):
-        resized = Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR)
-        result[index] = np.asarray(resized.convert(mode)).reshape(result.shape[1:])
-    return result
 
 
 def format_of(images: np.ndarray) -> ImageFormat:
@@ -80,7 +93,8 @@ def format_of(images: np.ndarray) -> ImageFormat:
     if images.dtype != np.uint8 or not square or shape[3] not in (1, 3) or not shape[0]:
         raise AddalibError(
             "Images must be uint8 with the shape (count, size, size, 1 or 3), at least one of "
-            f"them, 16 to 128 pixels wide. These are {images.dtype} with the shape {shape}."
+            f"them, 16 to 128 pixels wide. These are {images.dtype} with the shape {shape}. "
+            "addalib.as_domain converts other arrays."
         )
     return ImageFormat(size=shape[1], colour=shape[3] == 3)
 

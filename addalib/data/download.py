@@ -1,6 +1,7 @@
 """Fetch a data file that is missing."""
 
 import logging
+import os
 from pathlib import Path
 
 import pooch
@@ -14,6 +15,12 @@ TIMEOUT_SECONDS = 30
 def download(file: DataFile, folder: Path) -> Path:
     """Pooch writes to a temporary name and renames it only once the checksum agrees."""
     path = folder / file.path
+    present = next(parent for parent in path.parents if parent.exists())
+    if not os.access(present, os.W_OK):
+        raise AddalibError(
+            f"{path} is missing, and {present} is read-only. Choose another --data, or have "
+            f"{file.url} put there."
+        )
     pooch.get_logger().setLevel(logging.WARNING)
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
     try:

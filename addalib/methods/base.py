@@ -20,6 +20,8 @@ class Method(nn.Module):
         self.optimizers: list[Optimizer] = []
         self.progress = 0.0  # from 0 to 1
         self.selection: Selection | None = None
+        self.epoch_so_far: dict[str, list[Tensor]] = {}  # what `step` has returned
+        self.resumed_random_state: list[Tensor] = []
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         """Update on one batch of indices for each of `sizes`. Return what the curves show."""

@@ -2,16 +2,17 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, one_hot
 from torch.optim.swa_utils import update_bn
 
 from addalib.methods.base import Adaptation, descend
 from addalib.methods.dann import ramp, reversed_game
 from addalib.models import Model, discriminator, to_pixels
 from addalib.randomization import Images
-from addalib.selection import even_sample
+from addalib.selection import chances, even_sample
 
 TEACHER_DECAY = 0.98
+MOST_BOOST = 3.0  # too little to overturn a sure answer
 STATISTICS_SAMPLE = 2000
 
 
@@ -19,13 +20,13 @@ class SelfTraining(Adaptation):
     """After FixMatch (Sohn et al., arXiv:2001.07685), with the averaged teacher of French,
     Mackiewicz and Fisher (arXiv:1706.05208).
 
-    A teacher, the running average of the model, answers on clean target images. Its answers are
-    evened out over the classes, and the confident ones become labels for a distorted view. The
+    A teacher, the running average of the model, answers on clean target images. Its confident
+    answers become labels for a distorted view, with help for a class that is losing its share. The
     encoder and the classifier keep learning the source's labels. The result is the teacher, with
     one set of batch-norm statistics for each domain.
     """
 
-    shares: Tensor  # the running mean of the teacher's answers
+    boosts: Tensor  # added to the logits of classes that get too few labels
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
@@ -47,23 +48,24 @@ class SelfTraining(Adaptation):
         return shown | {"confident_share": confident.float().mean()}
 
     def pseudo_labels(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Dividing by the running mean stops one class from swallowing another.
-
-        In full, that assumes equal class shares, so it is eased as the answers settle.
-        """
-        answers = self.teacher(pixels).float().softmax(1)
-        self.shares.lerp_(answers.mean(0), 0.02)
-        first, last = self.settings.balance
-        answers = answers / self.shares ** (first + (last - first) * self.progress)
-        confidence, labels = (answers / answers.sum(1, keepdim=True)).max(1)
-        return labels, confidence > self.settings.confidence
+        """Without the boosts, one class can swallow another: every 9 becomes a 7."""
+        confidence, labels = (self.teacher(pixels).float() + self.boosts).softmax(1).max(1)
+        confident = confidence > self.settings.confidence
+        given = (one_hot(labels, len(self.boosts)) * confident[:, None]).sum(0)
+        shortfall = self.floors - given / given.float().mean().clamp(min=1e-6)
+        self.boosts.add_(0.1 * shortfall).clamp_(0, MOST_BOOST)
+        return labels, confident
 
     def prepare(self) -> None:
-        model, settings = self.model.train(), self.settings
+        model, settings = self.model, self.settings
+        # In equal shares. A class that the base model seldom sees may truly be rare.
+        shares = chances(model, even_sample(self.target.images, STATISTICS_SAMPLE)).mean(0)
+        self.floors = (len(shares) * shares).clamp(max=settings.rarest)
+        model.train()
         self.distorted = Images(self.target.images, settings.distortion)
         self.teacher = model.copy().requires_grad_(False)
         self.teacher.encoder.dropout.eval()
-        self.register_buffer("shares", torch.ones(len(model.classes)) / len(model.classes))
+        self.register_buffer("boosts", torch.zeros(len(model.classes)))
         self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)
         self.to(model.device)
         self.optimizer = self.adam(settings.learning_rate, model, self.discriminator)

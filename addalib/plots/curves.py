@@ -1,5 +1,6 @@
 """Learning curves. Several seeds show as thin lines behind their mean."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
@@ -11,11 +12,7 @@ from addalib.plots.style import AMBER, GREEN, GREY, PINK, SOURCE, TARGET, Figure
 
 Curves = Mapping[str, Sequence[float | None]]
 _LOSS_LOOKS = (GREEN, "--"), (PINK, "-"), (AMBER, "-."), (GREY, ":")
-_GAUGES = {
-    "discriminator_accuracy": "Discriminator accuracy",
-    "prior_accuracy": "Codes told from the prior",
-    "confident_share": "Share of the target given a label",
-}
+_GUESSES = "discriminator_accuracy", "prior_accuracy"
 
 
 @styled
@@ -30,36 +27,41 @@ def pretraining_curves(seeds: Sequence[Curves]) -> Figure:
 
 @styled
 def adaptation_curves(seeds: Sequence[Curves]) -> Figure:
-    figure, axes = panels(1, 4, (11.5, 3.4))
-    accuracy, losses, gauge, signals = axes
-    _lines(accuracy, seeds, "source_accuracy", SOURCE, "source", "--")
-    _lines(accuracy, seeds, "target_accuracy", TARGET, "target")
-    names = [name for name in seeds[0] if name.endswith("_loss")]
-    for name, (colour, style) in zip(names, cycle(_LOSS_LOOKS)):
-        _lines(losses, seeds, name, colour, name.removesuffix("_loss").replace("_", "-"), style)
-    for name in [name for name in _GAUGES if name in seeds[0]][:1]:
-        _lines(gauge, seeds, name, GREEN, "in training")
-        gauge.set(title=_GAUGES[name], ylim=(0, 1.02))
-        if name.endswith("accuracy"):
-            gauge.axhline(0.5, color=GREY, linestyle=":", label="a guess")
-    _lines(signals, seeds, "spread", SOURCE, "spread")
-    _lines(signals, seeds, "drift", AMBER, "drift", "--")
-    _lines(signals, seeds, "entropy", "black", "entropy", ":")
-    accuracy.set(title="Test accuracy", ylim=(0, 1.02))
-    losses.set(title="Losses", ylim=(0, None))
-    signals.set(title="Signals that need no labels", ylim=(0, 1.02))
+    """A panel for each kind of curve that the method and the target's labels allow."""
+    losses = zip((name for name in seeds[0] if name.endswith("_loss")), cycle(_LOSS_LOOKS))
+    wanted = {
+        "Test accuracy": {"source_accuracy": (SOURCE, "--"), "target_accuracy": (TARGET, "-")},
+        "Losses": dict(losses),
+        "Discriminator accuracy": dict.fromkeys(_GUESSES, (GREEN, "-")),
+        "Share of the target given a label": {"confident_share": (GREEN, "-")},
+        "Signals that need no labels": {
+            "spread": (SOURCE, "-"),
+            "drift": (AMBER, "--"),
+            "entropy": ("black", ":"),
+        },
+    }
+    shown = {title: looks for title, looks in wanted.items() if looks.keys() & seeds[0].keys()}
+    figure, axes = panels(1, len(shown), (2.875 * max(2, len(shown)), 3.4))
     last = seeds[0]["epoch"][-1] or 1
-    for ax in axes:
-        if not ax.lines:
-            ax.set_visible(False)
-            continue
+    for ax, (title, looks) in zip(axes, shown.items(), strict=True):
+        for name in (name for name in looks if name in seeds[0]):
+            label = re.sub("_(accuracy|loss|share)", "", name).replace("_", "-")
+            _lines(ax, seeds, name, looks[name][0], label, looks[name][1])
+            if name in _GUESSES:
+                ax.axhline(0.5, color=GREY, linestyle=":", label="a guess")
+        ax.set(title=title, ylim=(0, None if title == "Losses" else 1.02))
         # Stretched at the start, where most of the change happens.
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.set(xlim=(0, last), xlabel="epoch (logarithmic)")
         ax.set_xticks([0, *(tick for tick in (1, 3, 10, 30, 100, 300) if 2 * tick <= last), last])
         ax.xaxis.set_major_formatter(ScalarFormatter())
         ax.minorticks_off()
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2 if ax is losses else 3, columnspacing=0.8)
+        ax.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.2),
+            ncols=2 if title == "Losses" else 3,
+            columnspacing=0.8,
+        )
     return figure
 
 

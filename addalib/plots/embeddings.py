@@ -1,17 +1,17 @@
-"""t-SNE pictures. A point is drawn as its class's name, so colour is never the only cue."""
+"""t-SNE pictures. Each class has a shape of its own, so colour is never the only cue."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
-from typing import NamedTuple
+from itertools import cycle, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from addalib.plots.style import CLASS_COLOURS, SOURCE, TARGET, Figure, panels, styled
+from addalib.plots.style import CLASS_COLOURS, SOURCE, TARGET, Figure, panels, short, styled
 
 
 class Points(NamedTuple):
@@ -31,7 +31,7 @@ def tsne_by_class(sets: Mapping[str, Points], classes: Sequence[str]) -> Figure:
 
 
 @styled
-def tsne_together(moments: Mapping[str, tuple[Points, Points]], classes: Sequence[str]) -> Figure:
+def tsne_together(moments: Mapping[str, Sequence[Points]], classes: Sequence[str]) -> Figure:
     """A column for each moment: source and target by domain above, and by class below."""
     figure, axes = panels(2, len(moments), (4.8 * len(moments), 8.6))
     for above, below, (title, pair) in zip(*axes.reshape(2, -1), moments.items(), strict=True):
@@ -48,19 +48,42 @@ def tsne_together(moments: Mapping[str, tuple[Points, Points]], classes: Sequenc
 
 
 def _draw_classes(ax: Axes, xy: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> None:
-    for index, (name, colour) in enumerate(zip(classes, cycle(CLASS_COLOURS))):
-        glyph = TextPath((0, 0), name)
-        centre = (glyph.vertices.min(0) + glyph.vertices.max(0)) / 2
-        marker = glyph.transformed(Affine2D().translate(*-centre))
-        x, y = xy[labels == index].T
-        ax.scatter(x, y, s=32, c=colour, marker=marker, linewidths=0.25)
+    looks = _looks(classes)
+    for index in np.unique(labels):
+        ax.plot(*xy[labels == index].T, **looks[index])
+
+
+def _looks(classes: Sequence[str]) -> list[dict[str, Any]]:
+    if _as_glyphs(classes):
+        markers, size = [_glyph(name) for name in classes], 5.7
+    else:  # with ten colours, eleven shapes tell 110 classes apart
+        markers, size = list(islice(cycle("o^sDvP<X>*p"), len(classes))), 3.5
+    return [
+        {"marker": marker, "color": colour, "ms": size, "mew": 0.25, "ls": ""}
+        for marker, colour in zip(markers, cycle(CLASS_COLOURS))
+    ]
+
+
+def _as_glyphs(classes: Sequence[str]) -> bool:
+    return all(len(name) == 1 and name.isascii() and name.isalnum() for name in classes)
+
+
+def _glyph(name: str) -> Any:
+    glyph = TextPath((0, 0), name)
+    centre = (glyph.vertices.min(0) + glyph.vertices.max(0)) / 2
+    return glyph.transformed(Affine2D().translate(*-centre))
 
 
 def _legend(figure: Figure, classes: Sequence[str], *domains: Artist) -> None:
-    colours = zip(classes, cycle(CLASS_COLOURS))
-    handles = [*domains, *(Patch(color=colour, label=name) for name, colour in colours)]
-    spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1.4, "markerscale": 2.5}
-    figure.legend(handles=handles, loc="outside lower center", ncols=12, **spacing)
+    shown = classes if len(classes) <= 40 else []
+    keys = [
+        look | {"marker": "s", "ms": 4} if _as_glyphs(shown) else look for look in _looks(shown)
+    ]
+    handles = [*domains, *(Line2D([], [], **key) for key in keys)]
+    labels = [*(str(domain.get_label()) for domain in domains), *map(short, shown)]
+    spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1.4, "markerscale": 1.8}
+    columns = 12 if all(len(name) < 3 for name in shown) else 8
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, **spacing)
 
 
 def _frame(ax: Axes, title: str) -> None:

@@ -21,7 +21,8 @@ class Row(NamedTuple):
 def image_rows(rows: Mapping[str, Row]) -> Figure:
     """Each row is one strip: an axes for each image would take ten times as long."""
     columns = max(1, *(len(row.images) for row in rows.values()))
-    height = 0.95 if any(row.notes for row in rows.values()) else 0.7
+    lines = max((1 + note.count("\n") for row in rows.values() for note in row.notes), default=0)
+    height = (0.7, 0.95, 1.1)[lines]
     figure, axes = panels(len(rows), 1, (1.3 + 0.66 * max(columns, 4), 0.15 + height * len(rows)))
     for ax, (title, (images, notes)) in zip(axes, rows.items(), strict=True):
         size = images.shape[1]
@@ -30,7 +31,7 @@ def image_rows(rows: Mapping[str, Row]) -> Figure:
         ax.imshow(strip.reshape(size, -1, 3), interpolation="nearest")
         ax.set_xticks(np.arange(len(notes)) * (size + _GAP) + size / 2, notes, size=8)
         ax.set_ylabel(title, rotation=0, ha="right", va="center")
-        ax.set_yticks([])
+        ax.set(yticks=[], anchor="W")  # else the layout may cut the title off
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         if not len(images):

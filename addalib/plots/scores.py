@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from addalib.plots.style import CLASS_COLOURS, GREY, SOURCE, TARGET, Figure, panels, styled
+from addalib.plots.style import CLASS_COLOURS, GREY, SOURCE, TARGET, Figure, panels, short, styled
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,25 +17,48 @@ _PAPER: dict[str, Any] = {"color": "black", "marker": "|", "ms": 12, "mew": 2, "
 
 
 @styled
-def confusion_matrices(counts: Mapping[str, np.ndarray], classes: Sequence[str]) -> Figure:
+def confusion_matrices(
+    counts: Mapping[str, np.ndarray], classes: Sequence[str], rows: str = "true class"
+) -> Figure:
     """One panel for each title, normalised by row."""
     figure, axes = panels(1, len(counts), (3.6 * len(counts), 3.8))
     for ax, (title, matrix) in zip(axes, counts.items(), strict=True):
         percent = 100 * matrix / matrix.sum(1, keepdims=True).clip(1)
         ax.imshow(percent, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-        for row, column in np.argwhere(percent > 0.5):
+        for row, column in np.argwhere(percent > 0.5) if len(classes) <= 15 else ():
             value = percent[row, column]
             colour = "white" if value > 55 else "black"
             text = f"{value:.0f}"
             ax.text(
                 column, row, text, ha="center", va="center", size=7.5, c=colour, in_layout=False
             )
-        ax.set_xticks(range(len(classes)), classes)
-        ax.set_yticks(range(len(classes)), classes)
-        ax.set(title=title, xlabel="answer (% of the row)", ylabel="true class")
+        ticks, names = _named_ticks(classes, 20)
+        ax.set_xticks(ticks, names, rotation=90 if max(map(len, names)) > 2 else 0)
+        ax.set_yticks(ticks, names)
+        ax.set(title=title, xlabel="answer (% of the row)", ylabel=rows)
         ax.tick_params(length=0)
         ax.spines[:].set(visible=True, color="#cccccc")
     return figure
+
+
+@styled
+def class_shares(counts: Mapping[str, np.ndarray], classes: Sequence[str]) -> Figure:
+    figure, (ax,) = panels(1, 1, (9, 3.2))
+    colours = SOURCE, GREY, TARGET
+    for place, ((label, values), colour) in enumerate(
+        zip(counts.items(), colours, strict=True), -1
+    ):
+        places = np.arange(len(classes)) + 0.27 * place
+        ax.bar(places, 100 * values / values.sum(), 0.27, color=colour, label=label)
+    ax.set_xticks(*_named_ticks(classes, 50), rotation=90 if len(classes) > 10 else 0)
+    ax.set_ylabel("% of the images")
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def _named_ticks(classes: Sequence[str], most: int) -> tuple[range, list[str]]:
+    ticks = range(0, len(classes), -(-len(classes) // most))
+    return ticks, [short(classes[tick]) for tick in ticks]
 
 
 @styled

@@ -66,6 +66,11 @@ class Figure(matplotlib.figure.Figure):
         return buffer.getvalue()
 
 
+def short(name: str) -> str:
+    """A class's name, as long as fits under an image."""
+    return name if len(name) <= 9 else f"{name[:4]}…{name[-3:]}"
+
+
 def panels(
     rows: int, columns: int, size: tuple[float, float], **options: Any
 ) -> tuple[Figure, np.ndarray]:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
@@ -16,6 +18,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from addalib import files, runfolder
 from addalib.errors import AddalibError
+from addalib.experiments import shipped_file
 from addalib.jobs import Run
 from addalib.workflow.plan import Task, pending, plan
 
@@ -28,48 +31,46 @@ def what_would_run(run: Run) -> list[tuple[Task, str]]:
 
 
 def run_batch(run: Run, cores: int, console: Console, profile: str | None = None) -> int:
-    """Bring the run folder up to date. Returns how many jobs that took."""
+    """Bring the run folder up to date. Returns how many jobs that took. The caller locks it."""
     if os.name == "nt":
         raise AddalibError("The batch needs Linux or macOS. On Windows, use WSL or the notebooks.")
-    with runfolder.exclusively(run.out):
-        tasks = plan(run, _experiment_file(run))
-        due = [task for task, _ in pending(tasks, run.out)]
-        if not due:
-            return 0
+    command = snakemake_command(cores, profile)
+    due = [task for task, _ in what_would_run(run)]
+    if not due:
+        return 0
+    if not profile:  # a cluster's devices are not this machine's
         _check_devices(run)
-        _unwind_on_signals()
-        for task in due:
-            for stale in (*(run.out / task.folder).glob("*.done"), run.out / task.error_file):
-                stale.unlink(missing_ok=True)
-        files.write(
-            _experiment_file(run), yaml.safe_dump(run.experiment.changes(), sort_keys=False)
-        )
-        # Snakemake hears only of the jobs that are due, so file times play no part.
-        stamps = {task.stamp for task in due}
-        jobs = [
-            t.model_dump(mode="json") | {"needs": [n for n in t.needs if n in stamps]} for t in due
-        ]
-        files.write(run.out / "workflow" / "plan.json", json.dumps(jobs))
-        log = run.out / "workflow" / "snakemake.log"
-        with (
-            log.open("wb") as output,
-            subprocess.Popen(
-                _snakemake(cores, profile),
-                cwd=run.out,
-                env=_ALLOCATOR | os.environ,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                process_group=0,
-            ) as process,
-        ):
-            try:
-                _watch(process, due, run.out, console)
-            finally:
-                with suppress(ProcessLookupError):  # stops the jobs, if we were interrupted
-                    os.killpg(process.pid, signal.SIGTERM)
-        _raise_failures(due, run.out, log)
-        return len(due)
+    write_plan(run, due)
+    log = run.out / "workflow" / "snakemake.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "addalib.workflow.guard", *command],
+            cwd=run.out,
+            env=_ALLOCATOR | os.environ,
+            stdin=subprocess.PIPE,  # closes when we end, in whatever way
+            stdout=output,
+            stderr=output,
+            process_group=0,
+        ) as process,
+    ):
+        _watch(process, due, run.out, console)
+        with suppress(ProcessLookupError, PermissionError):  # in case the guard itself was killed
+            os.killpg(process.pid, signal.SIGKILL)
+    _raise_failures(due, run.out, log)
+    return len(due)
+
+
+def write_plan(run: Run, due: list[Task]) -> None:
+    """Snakemake hears only of the jobs that are due, so file times play no part."""
+    runfolder.set_aside(run.out)
+    for task in due:
+        for stale in (*(run.out / task.folder).glob("*.done"), run.out / task.error_file):
+            stale.unlink(missing_ok=True)
+    files.write(_experiment_file(run), yaml.safe_dump(run.experiment.changes(), sort_keys=False))
+    stamps = {task.stamp for task in due}
+    jobs = [t.model_dump(mode="json") | {"needs": [n for n in t.needs if n in stamps]} for t in due]
+    files.write(run.out / "workflow" / "plan.json", json.dumps(jobs))
 
 
 def _experiment_file(run: Run) -> Path:
@@ -84,21 +85,24 @@ def _check_devices(run: Run) -> None:
         choose_device(compute)
 
 
-def _unwind_on_signals() -> None:
-    """Treat `kill` and a closed terminal like Ctrl-C, so that the jobs are stopped too."""
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under nohup
-            signal.signal(ending, signal.default_int_handler)
-
-
-def _snakemake(cores: int, profile: str | None) -> list[str]:
+def snakemake_command(cores: int, profile: str | None) -> list[str]:
     snakefile = Path(__file__).with_name("Snakefile")
     return [
         *(sys.executable, "-P", "-m", "snakemake", "--snakefile", str(snakefile)),
         *("--cores", str(cores), "--scheduler", "greedy", "--keep-going"),
         *("--nolock", "--rerun-incomplete", "--drop-metadata"),
-        *(("--profile", profile) if profile else ()),
+        *(("--profile", _find_profile(profile)) if profile else ()),
     ]
+
+
+def _find_profile(name: str) -> str:
+    """A folder, one in params/, or else a name that Snakemake knows."""
+    if name == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
+        raise AddalibError("--profile slurm needs: pip install snakemake-executor-plugin-slurm")
+    for folder in (Path(name), shipped_file("params", f"{name}/config.yaml").parent):
+        if folder.is_dir() and any(folder.glob("*.yaml")):
+            return str(folder.resolve())  # Snakemake starts in the run folder
+    return name
 
 
 def _watch(process: subprocess.Popen, due: list[Task], out: Path, console: Console) -> None:
@@ -148,6 +152,8 @@ def _raise_failures(due: list[Task], out: Path, log: Path) -> None:
     if unfinished:
         ending = "\n".join(log.read_text("utf-8", "replace").splitlines()[-15:])
         causes = "\n".join(failures) or f"Snakemake stopped. The end of {log}:\n{ending}"
+        if shutil.disk_usage(out).free < 20e6:  # then not even the error could be written down
+            causes = f"The disk that holds {out} is full. Free some space."
         raise AddalibError(
             f"{causes}\n{len(unfinished)} of {len(due)} jobs are not done. "
             "The same command carries on from here."

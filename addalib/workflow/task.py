@@ -14,7 +14,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from addalib import files
-from addalib.errors import AddalibError
+from addalib.errors import AddalibError, explain
 from addalib.export import export
 
 
@@ -55,6 +55,7 @@ def execute(notebook: Path, executed: Path, parameters: dict[str, Any]) -> None:
 def main(plan_file: str, stamp: str) -> None:
     task = next(task for task in json.loads(Path(plan_file).read_bytes()) if task["stamp"] == stamp)
     folder, notebook = Path(task["folder"]), Path(task["notebook"])
+    (folder / "error.txt").unlink(missing_ok=True)  # of an earlier try
     os.environ["TQDM_DISABLE"] = "1"  # the terminal shows the progress
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's file in the run folder must not shadow a module
     os.environ.pop("MPLBACKEND", None)  # an inherited one would drop figures made with pyplot
@@ -66,7 +67,8 @@ def main(plan_file: str, stamp: str) -> None:
     except Exception as error:
         known = isinstance(error, AddalibError)
         files.write(
-            folder / "error.txt", str(error) if known else f"{type(error).__name__}: {error}"
+            folder / "error.txt",
+            str(error) if known else f"{type(error).__name__}: {explain(error)}",
         )
         raise
     files.write(Path(stamp), "")

@@ -1,0 +1,56 @@
+"""`addalib adapt`: the best recipe between two of the user's domains."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from addalib import files, runfolder
+from addalib.data.cache import data_folder
+from addalib.errors import AddalibError
+from addalib.experiments import load_experiment, locate, name_of, with_overrides
+from addalib.jobs import MODEL_FILE, Job, Run
+from addalib.runfolder import BASE_MODEL_FILE, PREDICTIONS_FILE
+from addalib.settings import Recipe
+
+_FEWEST_STEPS = 350
+
+
+def best_recipe(source_images: int, target_images: int) -> Recipe:
+    """The recipe of params/best.yaml, with fewer steps for fewer images."""
+    recipe = load_experiment("best").recipes["best"]
+    shortened = {}
+    for stage, count in {"pretrain": source_images, "adapt": target_images}.items():
+        schedule = getattr(recipe, stage)
+        steps = min(schedule.length(count)[1], max(_FEWEST_STEPS, round(15 * count**0.5)))
+        shortened[stage] = schedule.model_copy(update={"steps": steps})
+    return recipe.model_copy(update=shortened)
+
+
+def own_job(source: str, target: str, out: Path, data: Path | None, changes: Sequence[str]) -> Job:
+    """Reads both domains, so that a bad file is named before any training."""
+    places = {"source": locate(source, Path()), "target": locate(target, Path())}
+    named = {name_of(place): place for place in places.values()}
+    domains = named if len(named) == 2 else places
+    if places["source"] == places["target"]:
+        raise AddalibError(f"{source} is both the source and the target.")
+    if str(out.resolve()) in places.values():
+        raise AddalibError(f"--out {out} is a folder of images. Choose another.")
+
+    def run_with(recipe: Recipe) -> Run:
+        values = {"domains": domains, "shifts": [[*domains]], "recipes": {"best": recipe.changes()}}
+        experiment = with_overrides(values, changes, "of `addalib adapt`", Path())
+        return Run(experiment, "adapt", out.resolve(), data_folder(data))
+
+    counts = [origin.n_train for origin in run_with(best_recipe(1, 1)).origins.values()]
+    return run_with(best_recipe(*counts)).job()
+
+
+def deliver(job: Job) -> None:
+    """Put the models and the predictions at the top of the run folder."""
+    from addalib.prediction import write_predictions  # imports torch, so only at the end
+
+    out = job.run.out
+    runfolder.move_aside(out, PREDICTIONS_FILE)  # written anew, as files may have been renamed
+    files.write(out / BASE_MODEL_FILE, (job.pretrain_folder / MODEL_FILE).read_bytes())
+    files.write(out / MODEL_FILE, (job.adapt_folder / MODEL_FILE).read_bytes())
+    images = job.run.experiment.domains[job.target]
+    write_predictions(out / MODEL_FILE, images, out / PREDICTIONS_FILE, job.run.data)

@@ -1,0 +1,103 @@
+"""Use a saved model on new images."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from tqdm import tqdm
+
+from addalib import files
+from addalib.data.cache import load_domain
+from addalib.data.folders import image_files
+from addalib.data.own import npz_parts
+from addalib.data.pixels import as_images, read_image
+from addalib.errors import AddalibError
+from addalib.evaluation import infer
+from addalib.models import Model
+from addalib.runtime import choose_device
+from addalib.settings import DOMAINS, Compute, ImageFormat
+from addalib.store import load_model
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+COLUMNS = ("file", "label", "confidence")
+_CHUNK = 1000  # images in memory at a time
+
+
+def predict(model: Model | str | Path, images: Any) -> "DataFrame":
+    """A row for each image of a folder, an image file, an .npz file, an array or a tensor."""
+    from pandas import DataFrame  # here, as the command does without it
+
+    return DataFrame(_rows(model, images), columns=COLUMNS)
+
+
+def write_predictions(model: Path, images: str, out: Path, data: Path | None = None) -> int:
+    """Returns the number of images. `out` appears only once it is complete."""
+    count = 0
+    if out.is_file() and out.stat().st_size and not _holds_predictions(out):
+        raise AddalibError(f"{out} is there already, and holds no predictions. Choose another.")
+    with (
+        files.replacing(out) as partial,
+        partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        for name, label, confidence in _rows(model, images, data):
+            writer.writerow((files.as_cell(name), files.as_cell(label), f"{confidence:.4f}"))
+            count += 1
+    return count
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).strip() == ",".join(COLUMNS).encode()
+
+
+def _rows(
+    model: Model | str | Path, images: Any, data: Path | None = None
+) -> Iterator[tuple[str, str, float]]:
+    if not isinstance(model, Model):
+        model = load_model(model).to(choose_device(Compute()))
+    with tqdm(desc="predicting", unit=" images", delay=1, leave=False) as progress:
+        for names, chunk in _chunks(images, model.image, data):
+            probabilities = infer(model, chunk)[1]
+            labels = (model.classes[index] for index in probabilities.argmax(1))
+            yield from zip(names, labels, probabilities.max(1).tolist(), strict=True)
+            progress.update(len(names))
+
+
+def _chunks(
+    images: Any, image: ImageFormat, data: Path | None
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    path = Path(images).expanduser() if isinstance(images, str | Path) else None
+    if path is None:
+        arrays = {"": as_images(images, image)}
+    elif images in DOMAINS and not path.exists():
+        domain = load_domain(images, data, image)
+        arrays = {"train": domain.train.images, "test": domain.test.images}
+    elif not path.exists():
+        raise AddalibError(f"There is no folder or file {path}.")
+    elif path.suffix.lower() == ".npz":
+        arrays = {key: part.images for key, part in npz_parts(path, image).items()}
+    else:
+        yield from _file_chunks(path, image)
+        return
+    for key, array in arrays.items():
+        prefix = f"{key}/" if len(arrays) > 1 else ""
+        for start in range(0, len(array), _CHUNK):
+            chunk = array[start : start + _CHUNK]
+            yield [f"{prefix}{start + index}" for index in range(len(chunk))], chunk
+
+
+def _file_chunks(path: Path, image: ImageFormat) -> Iterator[tuple[list[str], np.ndarray]]:
+    root, found = (path, image_files(path)) if path.is_dir() else (path.parent, iter([path]))
+    if not (chunk := list(islice(found, _CHUNK))):
+        raise AddalibError(f"There are no images in {path}.")
+    while chunk:
+        names = [file.relative_to(root).as_posix() for file in chunk]
+        yield names, np.stack([read_image(file, image) for file in chunk])
+        chunk = list(islice(found, _CHUNK))

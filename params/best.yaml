@@ -1,0 +1,20 @@
+# One recipe for all six shifts: a small modern encoder, randomized source images and self-training.
+# Tuned with `--set score_on=held-out`, never on the test splits.
+domains: [mnist, usps, svhn]
+shifts: all
+seeds: [0]
+recipes:
+  best:
+    encoder: convnet
+    pretrain: &shared
+      steps: 4000
+      batch_size: 128
+      learning_rate: 0.004
+      one_cycle: true
+      weight_decay: 0.05
+      label_smoothing: 0.05
+      randomization: {}
+    adapt:
+      <<: *shared
+      method: self-training
+      steps: 6000
