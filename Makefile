@@ -10,7 +10,7 @@ demo paper: $(INSTALLED)
 	$(BIN)python -m addalib run $@
 
 lab: $(INSTALLED)
-	$(BIN)python -m jupyterlab notebooks/01_pretrain.ipynb --ServerApp.root_dir=.
+	$(BIN)python -m jupyterlab notebooks/00_tour.ipynb --ServerApp.root_dir=.
 
 test: $(INSTALLED)
 	$(BIN)python -m ruff check .
