@@ -4,13 +4,16 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from addalib.data.cache import data_folder
 from addalib.provenance import environment
 
 RESULTS = Path(__file__).parent / "results"
@@ -45,3 +48,11 @@ def save(name: str, findings: dict[str, object]) -> None:
     text = json.dumps({"command": command, **environment(), **findings}, indent=1)
     (RESULTS / f"{name}.json").write_text(text + "\n")
     print(text)
+
+
+def save_waits(name: str, measure_in: Callable[[Path], dict[str, list[float]]]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["ADDALIB_DATA"] = str(data_folder())  # which may lie in the usual cache
+        os.environ["ADDALIB_CACHE"] = scratch  # keeps the large arrays out of that
+        waits = measure_in(Path(scratch))
+    save(name, {row: [round(value, 2) for value in values] for row, values in waits.items()})

@@ -6,7 +6,7 @@ from collections import Counter
 from torch.profiler import ProfilerActivity, profile
 
 import addalib
-from addalib.methods.base import Method
+from addalib.models import Model
 from benchmarks import measure
 
 STEPS = 300
@@ -16,31 +16,29 @@ PARTS = {
     "aten::mkldnn_convolution": "second convolution, forward",
     "_SparseConvPool": "first convolution and both pools, forward",
     "_SparseConvPoolBackward": "both convolutions, backward",
-    "aten::_fused_adam_": "Adam",
-    "Optimizer.step#Adam.step": "Adam",
+    "aten::_fused_adamw_": "Adam",
+    "Optimizer.step#AdamW.step": "Adam",
     "aten::copy_": "casts and copies",
 }
 
 
 class Timed:
-    """Stands in for checkpoints, to see the loop's start and the end of each epoch."""
+    """An observer that notes the end of each epoch."""
 
     def __init__(self) -> None:
         self.profile, self.ends = profile(activities=[ProfilerActivity.CPU]), list[float]()
 
-    def restore(self, method: Method) -> None:
-        pass
-
-    def offer(self, method: Method, share_done: float) -> None:
+    def __call__(self, model: Model) -> dict[str, float]:
         self.ends.append(time.perf_counter())
         if len(self.ends) == 3:  # the first epoch warms up, the second is timed, the third profiled
             self.profile.start()
+        return {}
 
 
 def main() -> None:
     svhn, mnist = addalib.load_domain("svhn"), addalib.load_domain("mnist")
     base, timed = addalib.pretrain(svhn.train, addalib.Pretrain(epochs=3)), Timed()
-    addalib.adapt(base, svhn.train, mnist.train.images, addalib.Adapt(epochs=3), checkpoints=timed)
+    addalib.adapt(base, svhn.train, mnist.train.images, addalib.Adapt(epochs=3), observer=timed)
     timed.profile.stop()
     parts = Counter[str]()
     for event in timed.profile.key_averages():

@@ -4,9 +4,7 @@ Needs the run that `benchmarks.whole_paper` leaves. Large inputs are the usual o
 """
 
 import json
-import os
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -14,14 +12,15 @@ import numpy as np
 import scipy.io
 
 import addalib
-from addalib.data.cache import data_folder
 from addalib.data.catalogue import FILES
 from addalib.jobs import MODEL_FILE, RECORD_FILE, Job, Run
+from addalib.workflow.batch import snakemake_command, what_would_run, write_plan
 from addalib.workflow.plan import plan
 from benchmarks import measure
 from benchmarks.whole_paper import KEPT
 
 TEN_SEEDS = f"seeds={list(range(10))}"
+MANY_SEEDS = f"seeds={list(range(67))}"  # 15 jobs each
 
 
 def repeat_data(data: Path, folder: Path, train: int, test: int) -> Path:
@@ -74,6 +73,12 @@ def notebook_seconds(job: Job, stage: str, cache: Path) -> float:
     return measure.python(
         "-c", code, run.out, "workflow/timed.json", task.stamp, cache=cache
     ).seconds
+
+
+def graph_seconds(run: Run, cache: Path) -> float:
+    write_plan(run, [task for task, _ in what_would_run(run)])
+    command = snakemake_command(cores=2, profile=None)[1:]
+    return measure.python(*command, "--directory", run.out, "--dry-run", cache=cache).seconds
 
 
 def load_seconds(name: str, data: Path, cache: Path) -> float:
@@ -137,6 +142,10 @@ def measure_all(scratch: Path) -> dict[str, list[float]]:
         waits["nothing to do, 1 and 10 seeds"].append(
             command("run", "paper", "--out", out, *overrides)
         )
+    waits["1,006 jobs: --dry-run, Snakemake's graph"] = [
+        command("run", "paper", "--out", scratch / "many", f"--set={MANY_SEEDS}", "--dry-run"),
+        graph_seconds(Run.open("paper", scratch / "many", overrides=(MANY_SEEDS,)), cache),
+    ]
     waits["images scored a second, of 10,000 and 100,000"] = [
         images_per_second(job, n) for n in (1, 10)
     ]
@@ -144,11 +153,7 @@ def measure_all(scratch: Path) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["ADDALIB_DATA"] = str(data_folder())  # which may lie in the usual cache
-        os.environ["ADDALIB_CACHE"] = scratch  # keeps the large arrays out of that
-        waits = measure_all(Path(scratch))
-    measure.save("waits", {name: [round(v, 2) for v in values] for name, values in waits.items()})
+    measure.save_waits("waits", measure_all)
 
 
 if __name__ == "__main__":
