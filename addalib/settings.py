@@ -56,7 +56,7 @@ DomainName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$"), AfterValidat
 Shift = tuple[DomainName, DomainName]
 Shifts = Annotated[
     Annotated[list[Shift], Field(min_length=1)] | None,
-    BeforeValidator(lambda value: None if value == "all" else value),
+    BeforeValidator(lambda value: None if str(value).lower() == "all" else value),
 ]
 
 
