@@ -142,6 +142,8 @@ def _with_value(values: Any, keys: list[str], value: Any) -> Any:
     if not keys:
         return value
     values = values if isinstance(values, dict) else {}
+    if keys == ["epochs"]:  # a length in steps would win over it
+        values = values | {"steps": None}
     return values | {keys[0]: _with_value(values.get(keys[0]), keys[1:], value)}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from addalib import files, runfolder
+from addalib import runfolder
 from addalib.data.cache import data_folder
 from addalib.errors import AddalibError
 from addalib.experiments import load_experiment, locate, name_of, with_overrides
@@ -48,9 +48,12 @@ def deliver(job: Job) -> None:
     """Put the models and the predictions at the top of the run folder."""
     from addalib.prediction import write_predictions  # imports torch, so only at the end
 
-    out = job.run.out
-    runfolder.move_aside(out, PREDICTIONS_FILE)  # written anew, as files may have been renamed
-    files.write(out / BASE_MODEL_FILE, (job.pretrain_folder / MODEL_FILE).read_bytes())
-    files.write(out / MODEL_FILE, (job.adapt_folder / MODEL_FILE).read_bytes())
-    images = job.run.experiment.domains[job.target]
-    write_predictions(out / MODEL_FILE, images, out / PREDICTIONS_FILE, job.run.data)
+    model, predictions = job.adapt_folder / MODEL_FILE, job.analysis_folder / PREDICTIONS_FILE
+    # Always anew: files may have been renamed, which changes no model.
+    write_predictions(model, job.run.experiment.domains[job.target], predictions, job.run.data)
+    made = {
+        BASE_MODEL_FILE: job.pretrain_folder / MODEL_FILE,
+        MODEL_FILE: model,
+        PREDICTIONS_FILE: predictions,
+    }
+    runfolder.publish(job.run.out, {name: path.read_bytes() for name, path in made.items()})

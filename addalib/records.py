@@ -184,7 +184,7 @@ def as_curves(rows: list[dict[str, float]]) -> Curves:
 
 
 def read_records(paths: Iterable[Path]) -> list[Outcome]:
-    """Sorted, the paper's protocol first. Refuses records that must not be averaged."""
+    """Sorted, the paper's protocol or method first. Refuses records that must not be averaged."""
     records = []
     for path in paths:
         try:
@@ -195,7 +195,7 @@ def read_records(paths: Iterable[Path]) -> list[Outcome]:
                 f"{path} is not a record that this addalib can read: "
                 f"{'.'.join(map(str, problem['loc']))} {problem['msg']}"
             ) from None
-    records.sort(key=lambda r: (bool(r.settings), r.recipe, r.shift, r.seed))
+    records.sort(key=lambda r: (bool(r.settings), r.recipe != "adda", r.recipe, r.shift, r.seed))
     _check_alike(records)
     return records
 

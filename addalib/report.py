@@ -128,6 +128,7 @@ class Report:
         diagnoses = [exhibit for exhibit in self.shifts() if isinstance(exhibit, Picture)]
         for picture in (self.samples, *diagnoses):
             contents |= {f"figures/{name}": content for name, content in picture.files().items()}
+        runfolder.set_aside(out)
         runfolder.publish(out, contents)
 
     def _diagnosis(self, record: Outcome) -> list[Picture]:

@@ -16,13 +16,10 @@ MARKER = ".addalib-run"  # holds the format version
 BASE_MODEL_FILE, PREDICTIONS_FILE = "base-model.safetensors", "predictions.csv"
 EARLIER = "earlier"
 _WRITTEN = "report/files.json"
-_TOP_FILES = (
-    *("results.csv", "report.html", "claims.csv", "provenance.json"),
-    *(PREDICTIONS_FILE, "model.safetensors", BASE_MODEL_FILE),
-)
-_TOP_FOLDERS = "figures", "tables", "records"
 _OWN_NAMES = (
-    *(*_TOP_FILES, *_TOP_FOLDERS, EARLIER),
+    *("report.html", "results.csv", "claims.csv", "provenance.json"),
+    *(PREDICTIONS_FILE, "model.safetensors", BASE_MODEL_FILE),
+    *("figures", "tables", "records", EARLIER),
     *("pretrain", "adapt", "analysis", "report", "workflow"),
 )
 
@@ -43,28 +40,33 @@ def claim(out: Path) -> None:
 
 
 def publish(out: Path, contents: Mapping[str, bytes | str]) -> None:
-    """Write a report's files at the top of the folder, in place of the last report's."""
-    set_aside(out)
-    files.write(out / _WRITTEN, json.dumps([*contents]))  # first, in case we are stopped halfway
+    """Write results at the top of the folder, and note them as ours."""
+    files.write(out / _WRITTEN, json.dumps(sorted({*_written(out), *contents})))
     for name, content in contents.items():
-        files.write(out / name, content)
+        data = content.encode() if isinstance(content, str) else content
+        if (out / name).exists() and (out / name).read_bytes() != data:  # the user's edits, perhaps
+            _move_aside(out, name)
+        files.write(out / name, data)
 
 
 def set_aside(out: Path) -> None:
-    """Move the results to earlier/, so that they cannot pass for those of a run that fails."""
+    """Move our results to earlier/, so that they cannot pass for those of a run that fails."""
     for stamp in out.glob("report/*.done"):
         stamp.unlink()
-    written = json.loads((out / _WRITTEN).read_bytes()) if (out / _WRITTEN).exists() else []
-    inside = [
-        f"{folder}/{path.name}" for folder in _TOP_FOLDERS for path in (out / folder).glob("*")
-    ]
-    if (out / "results.csv").exists():
+    if names := _written(out):
         shutil.rmtree(out / EARLIER, ignore_errors=True)
-    for name in (*_TOP_FILES, *set(inside) & set(written)):
-        move_aside(out, name)
+    (out / _WRITTEN).unlink(missing_ok=True)
+    for name in ("report.html", *names):
+        _move_aside(out, name)
 
 
-def move_aside(out: Path, name: str) -> None:
+def _written(out: Path) -> list[str]:
+    names = json.loads((out / _WRITTEN).read_bytes()) if (out / _WRITTEN).exists() else []
+    # A run folder may come from someone else, and must not reach outside itself.
+    return [name for name in names if name.split("/")[0] in _OWN_NAMES and ".." not in name]
+
+
+def _move_aside(out: Path, name: str) -> None:
     if (out / name).exists():
         (out / EARLIER / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).replace(out / EARLIER / name)

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from addalib import Compute
 from addalib.convpool import ConvPool
+from addalib.runtime import computing
 
 
 def both_ways(layer, x, upstream_density):
@@ -45,7 +47,7 @@ def test_bfloat16_matches_torch_within_its_rounding():
     torch.manual_seed(0)
     layer, x = ConvPool(20, 50), torch.randn(8, 20, 12, 12)
     x = x.contiguous(memory_format=torch.channels_last).requires_grad_()
-    with torch.autocast("cpu", torch.bfloat16):
+    with computing(Compute(device="cpu", precision="bfloat16")):
         fast, plain = both_ways(layer, x, 0.3)
     assert fast[0].dtype == torch.bfloat16
     assert torch.equal(fast[0], plain[0])

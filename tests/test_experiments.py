@@ -71,6 +71,11 @@ def test_an_ambiguous_or_empty_file_is_refused(tmp_path, text, message):
         load_experiment(tmp_path / "mine.yaml")
 
 
+def test_a_length_in_epochs_replaces_one_in_steps_in_every_recipe():
+    recipes = load_experiment("methods", ["pretrain.epochs=2"]).recipes.values()
+    assert {recipe.pretrain.length(1280) for recipe in recipes} == {(10, 20)}
+
+
 def test_an_override_does_not_leak_through_a_yaml_anchor(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("domains: [usps, mnist]\nrecipes: {a: &same {adapt: {epochs: 2}}, b: *same}")

@@ -21,7 +21,10 @@ class Labelled(Diagnosis):
             f"{self.adapted} on {self.target}": record.adapted_target,
             f"{self.adapted} on {self.source}": record.adapted_source,
         }
-        counts = {f"{name}: {panel.accuracy:.3f}": panel.counts for name, panel in panels.items()}
+        counts = {
+            f"{name[0].upper()}{name[1:]}: {panel.accuracy:.3f}": panel.counts
+            for name, panel in panels.items()
+        }
         return confusion_matrices(counts, record.classes), (
             f"Confusion matrices of {record.title}, normalised by row. A dark diagonal is right; "
             "a dark column is a class that the model falls back on. The best relabelling of "

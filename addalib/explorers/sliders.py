@@ -44,7 +44,7 @@ def randomization_view(study: Study) -> widgets.Widget:
     shown = study.source.train.sample(200)
 
     def show(*_: object) -> None:
-        settings = Randomization(**{name: slider.value for name, slider in sliders.items()})
+        settings = Randomization(**{name: round(s.value, 2) for name, s in sliders.items()})
         samples.value = strips(randomized_draws(shown, settings)) + paragraph(
             f"In an experiment file: randomization: {settings.changes()}"
         )
