@@ -16,7 +16,7 @@ test: $(INSTALLED)
 	$(BIN)python -m ruff check .
 	$(BIN)python -m ruff format --check .
 	$(BIN)python -m mypy
-	$(BIN)python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest --numprocesses=2 --dist=loadfile
 
 benchmark: $(INSTALLED)
 	$(BIN)python -m benchmarks.whole_paper

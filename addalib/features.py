@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 from sklearn.manifold import TSNE
 from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 NEIGHBOURS = 10
 
@@ -37,7 +38,8 @@ def embed(*features: np.ndarray, iterations: int = 1000) -> list[np.ndarray]:
     joint = np.concatenate(features)
     if np.ptp(joint, axis=0).any():
         tsne = TSNE(perplexity=min(30, len(joint) - 1), max_iter=iterations, random_state=0)
-        points = tsne.fit_transform(joint)
+        with threadpool_limits(1):  # on a busy machine its threads wait for each other, 10x longer
+            points = tsne.fit_transform(joint)
     else:  # a dead encoder, on which t-SNE would crash
         points = np.zeros((len(joint), 2))
     return np.split(points, np.cumsum([len(part) for part in features[:-1]]))

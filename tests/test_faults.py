@@ -41,6 +41,7 @@ def test_after_ctrl_c_and_kill_9_a_run_carries_on_to_the_same_model(tmp_path, mo
             [sys.executable, "-m", "addalib", "run", "tiny.yaml"],
             cwd=tmp_path,
             env=os.environ | {"ADDALIB_CHECKPOINT_SECONDS": "0.1"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # if we run under `&`
         )
         wait_for(lambda earlier=saved: checkpoint.exists() and checkpoint.stat().st_mtime > earlier)
         family = process.children(recursive=True)
