@@ -130,7 +130,7 @@ def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if about["format"] > FORMAT_VERSION:
             raise AddalibError(f"{path} comes from a newer addalib. Upgrade to open it.")
-        if "checksum" in about and about["checksum"] != _checksum(tensors):
+        if about["checksum"] != _checksum(tensors):
             raise ValueError("its checksum is wrong")
     except (SafetensorError, KeyError, ValueError) as error:
         raise AddalibError(
