@@ -78,7 +78,8 @@ class Summary:
     @cached_property
     def pretraining_curves(self) -> list[Picture]:
         curves: dict[str, dict] = {}
-        for record in self.main:
+        # They show an accuracy, which could be taken for that on a target without labels.
+        for record in (record for record in self.main if isinstance(record, Record)):
             curves.setdefault(record.source.name, {})[record.seed] = record.pretrain_curves
         return [pictures.pretraining(name, [*seeds.values()]) for name, seeds in curves.items()]
 

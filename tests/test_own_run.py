@@ -51,6 +51,7 @@ def test_without_labels_the_report_gives_advice_and_no_accuracy(adapted):
     folder, _, output = adapted
     page = BeautifulSoup((folder / "out/report.html").read_text("utf-8"), "html.parser")
     assert "the target has no labels" in page.main.text
+    assert "accuracy" not in page.main.text.lower()
     assert not page.select("#table-1, #table-2, #bounds, main b")
     assert {path.stem for path in folder.glob("out/figures/*-my_shapes-pencil.png")} == {
         f"{name}-my_shapes-pencil"
