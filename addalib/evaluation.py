@@ -9,7 +9,7 @@ import torch
 from addalib.data.domain import Split, check_images
 from addalib.errors import AddalibError
 from addalib.models import Model, to_pixels
-from addalib.runtime import random_stream
+from addalib.runtime import exactly, random_stream
 from addalib.settings import Scoring
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def infer(
     model = model.copy().train(scoring == "training")
     features = np.empty((len(images), model.encoder.width), np.float32)
     probabilities = np.empty((len(images), len(model.classes)), np.float32)
-    with torch.no_grad(), random_stream(model.device, "scoring"):
+    with torch.no_grad(), exactly(model.device), random_stream(model.device, "scoring"):
         for start in range(0, len(images), _BATCH):
             batch = slice(start, start + _BATCH)
             encoded = model.encoder(

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
 from addalib.models import Model
+from addalib.replay import Step, stepper
 from addalib.runtime import random_stream, set_random_state
 
 Observer = Callable[[Model], dict[str, float]]
@@ -58,7 +59,7 @@ def _steps(
     method: Method, stage: str, seed: int, observer: Observer | None
 ) -> Generator[float, None, None]:
     """Yields before each step. Each epoch has a random stream of its own."""
-    rows = method.model.history.rows
+    rows, update = method.model.history.rows, stepper(method)
     per_epoch, steps = method.schedule.length(min(method.sizes))
     epochs = math.ceil(steps / per_epoch)
     # Epoch 0 trains nothing: it shows the observer the start.
@@ -67,7 +68,8 @@ def _steps(
         row: dict[str, float] = {"epoch": epoch, "step": end}
         with random_stream(method.model.device, seed, stage, epoch):
             if epoch:
-                row |= yield from _run_epoch(method, range((epoch - 1) * per_epoch, end), steps)
+                numbers = range((epoch - 1) * per_epoch, end)
+                row |= yield from _run_epoch(method, update, numbers, steps)
             if not all(map(math.isfinite, row.values())):
                 raise AddalibError(
                     f"The loss is no longer a number in epoch {epoch} of {stage}. "
@@ -80,7 +82,9 @@ def _steps(
         rows.append(row)
 
 
-def _run_epoch(method: Method, steps: range, last: int) -> Generator[float, None, dict[str, float]]:
+def _run_epoch(
+    method: Method, update: Step, steps: range, last: int
+) -> Generator[float, None, dict[str, float]]:
     """Every domain is reshuffled, and the last partial batch is kept."""
     device, size, values = method.model.device, method.schedule.batch_size, method.epoch_so_far
     orders = [torch.randperm(count).to(device).split(size) for count in method.sizes]
@@ -90,7 +94,7 @@ def _run_epoch(method: Method, steps: range, last: int) -> Generator[float, None
     for step, *batches in islice(zip(steps, *orders, strict=False), done, None):
         yield step / last
         method.advance((step + 0.5) / last)
-        for name, value in method.step(tuple(batches)).items():
+        for name, value in update(tuple(batches)).items():
             values.setdefault(name, []).append(value.detach())
     method.epoch_so_far = {}
     # Read once an epoch: reading at each step would make a GPU wait.

@@ -1,7 +1,7 @@
 """Device, precision, threads and random streams."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -41,10 +41,20 @@ def computing(compute: Compute) -> Iterator[torch.device]:
     torch.set_num_threads(compute.threads)
     try:
         # The cache of cast weights would go stale at each update.
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+        with (
+            exactly(device),
+            torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False),
+        ):
             yield device
     finally:
         torch.set_num_threads(threads)
+
+
+def exactly(device: torch.device) -> AbstractContextManager:
+    """By default cuDNN sums in any order, and rounds float32 to ten bits."""
+    if device.type != "cuda":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
 @contextmanager

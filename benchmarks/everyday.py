@@ -49,38 +49,40 @@ def lenet() -> nn.Sequential:
     )
 
 
-def time_pretraining(source: Digits, steps: int) -> tuple[nn.Module, float]:
+def time_pretraining(source: Digits, steps: int, device: str = "cpu") -> tuple[nn.Module, float]:
     """The encoder, and the seconds that a step takes."""
-    encoder, classifier = lenet(), nn.Linear(500, 10)
+    encoder, classifier = lenet().to(device), nn.Linear(500, 10).to(device)
     optimizer = torch.optim.Adam([*encoder.parameters(), *classifier.parameters()], 1e-3)
 
     def step(images: Tensor, labels: Tensor) -> None:
         optimizer.zero_grad()
-        cross_entropy(classifier(encoder(images)), labels).backward()
+        cross_entropy(classifier(encoder(images.to(device))), labels.to(device)).backward()
         optimizer.step()
 
     return encoder, _seconds_per_step(step, _loader(source), steps)
 
 
-def time_adaptation(encoder: nn.Module, source: Digits, target: Digits, steps: int) -> float:
+def time_adaptation(
+    encoder: nn.Module, source: Digits, target: Digits, steps: int, device: str = "cpu"
+) -> float:
     target_encoder = deepcopy(encoder)
     discriminator = nn.Sequential(
         nn.Linear(500, 500), nn.ReLU(), nn.Linear(500, 500), nn.ReLU(), nn.Linear(500, 2)
-    )
+    ).to(device)
     discriminator_optimizer = torch.optim.Adam(discriminator.parameters(), 1e-4)
     encoder_optimizer = torch.optim.Adam(target_encoder.parameters(), 1e-4)
 
     def step(source_batch: list[Tensor], target_batch: list[Tensor]) -> None:
-        source_images, target_images = source_batch[0], target_batch[0]
+        source_images, target_images = source_batch[0].to(device), target_batch[0].to(device)
         with torch.no_grad():
             features = torch.cat([encoder(source_images), target_encoder(target_images)])
-        is_source = (torch.arange(len(features)) < len(source_images)).long()
+        is_source = (torch.arange(len(features), device=device) < len(source_images)).long()
         discriminator_optimizer.zero_grad()
         cross_entropy(discriminator(features), is_source).backward()
         discriminator_optimizer.step()
 
         guesses = discriminator(target_encoder(target_images))
-        loss = cross_entropy(guesses, torch.ones(len(guesses), dtype=torch.long))
+        loss = cross_entropy(guesses, torch.ones(len(guesses), dtype=torch.long, device=device))
         encoder_optimizer.zero_grad()
         loss.backward(inputs=list(target_encoder.parameters()))
         encoder_optimizer.step()

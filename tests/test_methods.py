@@ -13,7 +13,6 @@ from torch.nn.functional import cross_entropy
 import addalib
 from addalib import Adapt, Compute, Pretrain, Run
 from addalib.methods import method_named
-from addalib.methods.dann import ramp
 from addalib.methods.sfa import class_noise
 from addalib.models import to_pixels
 from addalib.settings import METHODS, PRETRAINING_METHODS
@@ -74,9 +73,9 @@ def test_dann_reverses_the_discriminators_gradient_for_the_encoder_alone(bases):
     features = model.encoder(to_pixels(torch.from_numpy(images)))
     labelled = cross_entropy(model.classifier(features[:20]), torch.tensor(SOURCE.labels[:20]))
     domains = cross_entropy(discriminator(features), (torch.arange(32) < 20).long())
-    assert ramp(0.1) == pytest.approx(2 / (1 + np.exp(-1)) - 1)  # the paper's form
+    ramp = 2 / (1 + np.exp(-10 * 0.1)) - 1  # the paper's form
     for trained, plain, loss in (
-        (method.model, model, labelled - 3 * ramp(0.1) * domains),
+        (method.model, model, labelled - 3 * ramp * domains),
         (method.discriminator, discriminator, domains),
     ):
         expected = torch.autograd.grad(loss, list(plain.parameters()), retain_graph=True)

@@ -17,6 +17,8 @@ class Aae(Adaptation):
     that prior. The encoder and the classifier keep learning the source's labels.
     """
 
+    replayable = True
+
     def prepare(self) -> None:
         settings, width = self.settings, self.model.encoder.width
         pixels = self.target.images[0].numel()

@@ -28,7 +28,7 @@ class Adda(Adaptation):
     Trains the model's encoder, as the target encoder. The classifier stays frozen.
     """
 
-    shared_encoder = False
+    shared_encoder, replayable = False, True
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_maps = self.source_maps.index_select(0, batches[0]).permute(0, 3, 1, 2)

@@ -1,5 +1,6 @@
 """What the training loop asks of a method."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.optim import AdamW, Optimizer
@@ -13,12 +14,15 @@ from addalib.settings import Adapt, Schedule
 class Method(nn.Module):
     """An update step. Submodules and optimisers go into checkpoints; plain tensors do not."""
 
+    # Whether a GPU may record `step` and replay it: true if it reads and changes only tensors.
+    replayable = False
+
     def __init__(self, model: Model, schedule: Schedule, *sizes: int) -> None:
         super().__init__()
         self.model, self.schedule = model, schedule
         self.sizes = sizes  # of each set of images that `step` draws from
         self.optimizers: list[Optimizer] = []
-        self.progress = 0.0  # from 0 to 1
+        self.progress = torch.zeros((), device=model.device)  # from 0 to 1
         self.selection: Selection | None = None
         self.epoch_so_far: dict[str, list[Tensor]] = {}  # what `step` has returned
         self.resumed_random_state: list[Tensor] = []
@@ -32,18 +36,19 @@ class Method(nn.Module):
         return self.model.copy()
 
     def advance(self, progress: float) -> None:
-        self.progress = progress
+        self.progress.fill_(progress)
         for optimizer in self.optimizers if self.schedule.one_cycle else ():
             rate = optimizer.defaults["lr"] * min(progress / 0.2, (1 - progress) / 0.8)
-            optimizer.param_groups[0]["lr"] = rate
+            _set_rate(optimizer, rate)
 
     def adam(self, learning_rate: float, *parts: nn.Module) -> Optimizer:
         parameters = [parameter for part in parts for parameter in part.parameters()]
         betas, decay = self.schedule.betas, self.schedule.weight_decay
-        self.optimizers.append(
-            AdamW(parameters, learning_rate, betas, weight_decay=decay, fused=True)
-        )
-        return self.optimizers[-1]
+        optimizer = AdamW(parameters, learning_rate, betas, weight_decay=decay, fused=True)
+        if self.progress.is_cuda:  # a recorded step would keep a plain number for ever
+            optimizer.param_groups[0]["lr"] = torch.full_like(self.progress, learning_rate)
+        self.optimizers.append(optimizer)
+        return optimizer
 
     def classifier_loss(self, features: Tensor, labels: Tensor) -> Tensor:
         smoothing = self.schedule.label_smoothing
@@ -78,3 +83,8 @@ def descend(loss: Tensor, optimizer: Optimizer) -> None:
         parameter.grad = None
     loss.backward(inputs=parameters)
     optimizer.step()
+
+
+def _set_rate(optimizer: Optimizer, rate: float) -> None:
+    group = optimizer.param_groups[0]
+    group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate

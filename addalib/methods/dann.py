@@ -1,7 +1,5 @@
 """Domain-adversarial training of neural networks."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +14,8 @@ class Dann(Adaptation):
     One encoder serves both domains. It keeps learning the source's labels, and gets the
     discriminator's gradient reversed. The classifier trains too.
     """
+
+    replayable = True
 
     def prepare(self) -> None:
         self.discriminator = discriminator(
@@ -37,7 +37,7 @@ class Dann(Adaptation):
 
 
 def reversed_game(
-    discriminator: nn.Module, source: Tensor, target: Tensor, weight: float
+    discriminator: nn.Module, source: Tensor, target: Tensor, weight: Tensor
 ) -> dict[str, Tensor]:
     """Descending this loss trains the discriminator, and the encoder against it."""
     features, domains = torch.cat([source, target]), domain_labels(source, target)
@@ -49,6 +49,6 @@ def reversed_game(
     }
 
 
-def ramp(progress: float) -> float:
+def ramp(progress: Tensor) -> Tensor:
     """From 0 to 1, so that the encoder does not follow a discriminator that knows nothing yet."""
-    return math.tanh(5 * progress)
+    return torch.tanh(5 * progress)

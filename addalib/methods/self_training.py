@@ -26,6 +26,7 @@ class SelfTraining(Adaptation):
     one set of batch-norm statistics for each domain.
     """
 
+    replayable = True
     boosts: Tensor  # added to the logits of classes that get too few labels
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
@@ -39,8 +40,9 @@ class SelfTraining(Adaptation):
             "classifier_loss": self.classifier_loss(source, self.labels[source_batch]),
             "self_training_loss": (errors * confident).mean(),
         }
-        if weight := self.adversarial_weight(0.0) * ramp(self.progress):
-            shown |= reversed_game(self.discriminator, source, target[::2], weight)
+        if weight := self.adversarial_weight(0.0):
+            ramped = weight * ramp(self.progress)
+            shown |= reversed_game(self.discriminator, source, target[::2], ramped)
         losses = [value for name, value in shown.items() if name.endswith("_loss")]
         descend(torch.stack(losses).sum(), self.optimizer)
         for average, new in zip(self.teacher.parameters(), self.model.parameters(), strict=True):

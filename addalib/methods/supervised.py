@@ -9,6 +9,8 @@ from addalib.settings import Pretrain
 
 
 class Supervised(Method):
+    replayable = True
+
     def __init__(self, model: Model, images: Tensor, labels: Tensor, settings: Pretrain) -> None:
         super().__init__(model.train(), settings, len(images))
         self.settings, self.labels = settings, labels
