@@ -54,7 +54,7 @@ class LeNet(Encoder):
 class ConvNet(Encoder):
     """Five convolutions with batch normalization, then the mean over the map."""
 
-    width, attention_stride = 128, 4
+    width, attention_stride = 128, 8
 
     def __init__(self, image: ImageFormat) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class ConvNet(Encoder):
         return maps.mean((2, 3))
 
     def attention_layer(self) -> nn.Module:
-        return self.convolutions[3]  # the last whose map is fine enough to read
+        return self.convolutions[4]  # earlier maps are often empty, and the last one is even
 
 
 class Standardise(nn.Module):

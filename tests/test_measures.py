@@ -82,6 +82,14 @@ def test_grad_cam_points_at_the_evidence():
     assert side_share(np.zeros((1, 8, 8))) is None
 
 
+def test_grad_cam_of_the_convnet_is_seldom_empty():
+    digits = addalib.load_domain("printed")
+    settings = addalib.Pretrain(steps=100, batch_size=32, learning_rate=4e-3, one_cycle=True)
+    model, sample = addalib.pretrain(digits.train, settings, encoder="convnet"), digits.test[:100]
+    maps = grad_cam(model, sample.images, addalib.evaluate(model, sample).predictions)
+    assert maps.any((1, 2)).mean() > 0.95
+
+
 def test_text_stays_text_in_every_form_of_a_table():
     table = Table("t", "<i>50%</i>", [{"Name": "=1+<b>x_y</b>", "Gain": -0.5}])
     assert "<b>" not in table._repr_html_() and "<i>" not in table._repr_html_()
