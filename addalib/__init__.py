@@ -20,7 +20,7 @@ _HOMES = {
     "Split": "data.domain",
     "load_domain": "data.cache",
     "as_domain": "data.own",
-    "best_recipe": "own_run",
+    "best_recipe": "workflow.own_run",
     "predict": "prediction",
     "explore": "explorers.chooser",
     "pretrain": "training",

@@ -40,8 +40,9 @@ def run(
     from addalib.experiments import load_experiment
 
     load_experiment(experiment, overrides or ())  # refuse a bad one before the slower imports
-    from addalib import runfolder, terminal
+    from addalib import runfolder
     from addalib.jobs import Run
+    from addalib.workflow import terminal
     from addalib.workflow.batch import what_would_run
 
     batch = Run.open(experiment, out, data, tuple(overrides or ()))
@@ -63,7 +64,8 @@ def adapt(
     data: Data = None,
 ) -> None:
     """Learn the classes of your SOURCE images, and adapt to your TARGET images."""
-    from addalib import own_run, runfolder, terminal
+    from addalib import runfolder
+    from addalib.workflow import own_run, terminal
 
     job = own_run.own_job(source, target, out, data, overrides or ())
     with runfolder.exclusively(job.run.out):
@@ -124,7 +126,7 @@ def fetch_data(data: Data = None) -> None:
 @app.command()
 def tables(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Rebuild the tables, verdicts and curves in DIR from DIR/records alone."""
-    from addalib.summary import rebuild
+    from addalib.reporting.summary import rebuild
 
     print(rebuild(folder).headline())
 
@@ -132,7 +134,7 @@ def tables(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 @app.command()
 def export(notebook: Path, html: Path) -> None:
     """Turn an executed notebook into one HTML file that needs no network."""
-    from addalib.export import export
+    from addalib.workflow.export import export
 
     export(notebook, html)
 

@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from addalib.convpool import ConvPool
 from addalib.settings import EncoderName, ImageFormat
+from addalib.speed.convpool import ConvPool
 
 
 class Encoder(nn.Module):

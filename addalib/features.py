@@ -14,9 +14,8 @@ def purity(features: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray
     """For each class, the share of its points' nearest neighbours that have its label."""
     count = min(NEIGHBOURS, len(labels) - 1)
     neighbours = NearestNeighbors(n_neighbors=count).fit(features).kneighbors()[1]
-    return _class_means((labels[neighbours] == labels[:, None]).mean(1)[:, None], labels, classes)[
-        :, 0
-    ]
+    alike = (labels[neighbours] == labels[:, None]).mean(1, keepdims=True)
+    return _class_means(alike, labels, classes)[:, 0]
 
 
 def centroid_distances(features: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -13,8 +13,8 @@ from tqdm import tqdm
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
 from addalib.models import Model
-from addalib.replay import Step, stepper
 from addalib.runtime import random_stream, set_random_state
+from addalib.speed.replay import Replay, Step
 
 Observer = Callable[[Model], dict[str, float]]
 
@@ -59,14 +59,16 @@ def _steps(
     method: Method, stage: str, seed: int, observer: Observer | None
 ) -> Generator[float, None, None]:
     """Yields before each step. Each epoch has a random stream of its own."""
-    rows, update = method.model.history.rows, stepper(method)
+    rows, device = method.model.history.rows, method.model.device
+    replays = method.replayable and device.type == "cuda"
+    update = Replay(method.step, method.optimizers, device) if replays else method.step
     per_epoch, steps = method.schedule.length(min(method.sizes))
     epochs = math.ceil(steps / per_epoch)
     # Epoch 0 trains nothing: it shows the observer the start.
     for epoch in tqdm(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):
         end = min(epoch * per_epoch, steps)
         row: dict[str, float] = {"epoch": epoch, "step": end}
-        with random_stream(method.model.device, seed, stage, epoch):
+        with random_stream(device, seed, stage, epoch):
             if epoch:
                 numbers = range((epoch - 1) * per_epoch, end)
                 row |= yield from _run_epoch(method, update, numbers, steps)

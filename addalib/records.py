@@ -205,13 +205,10 @@ def _check_alike(records: list[Outcome]) -> None:
     for record in records:
         if record.name in seen:
             raise AddalibError(f"There are two records of {record.name}. Remove one.")
+        settings = record.settings, record.compute, record.training_version
         facts = {
             record.name: None,
-            f"settings of {record.recipe}": (
-                record.settings,
-                record.compute,
-                record.training_version,
-            ),
+            f"settings of {record.recipe}": settings,
             f"{record.source.name} data": (record.source.fingerprint, record.in_domain.size),
             f"{record.target.name} data": (record.target.fingerprint, record.target_size),
         }

@@ -221,8 +221,8 @@ class Experiment(Settings):
             for shift in shifts or []:
                 if shift not in permutations(self.domains, 2):
                     raise ValueError(f"{key}: {list(shift)} is not two of {[*self.domains]}")
-        for name in self.test_images.keys() - self.domains.keys():
-            raise ValueError(f"test_images: {name} is not one of {[*self.domains]}")
+        if unknown := self.test_images.keys() - self.domains.keys():
+            raise ValueError(f"test_images: {min(unknown)} is not one of {[*self.domains]}")
         return self
 
     def shifts_of(self, recipe: str) -> list[Shift]:

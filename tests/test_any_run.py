@@ -6,8 +6,8 @@ from conftest import blobs
 
 from addalib import Run, runfolder
 from addalib.analysis import analyse
-from addalib.diagnosis import diagnose
-from addalib.report import Report
+from addalib.reporting.diagnosis import diagnose
+from addalib.reporting.report import Report
 from addalib.stages import adapt_stage, pretrain_stage
 
 

@@ -10,7 +10,7 @@ import yaml
 from conftest import ROOT, TINY, addalib_command
 
 from addalib import Run, runfolder
-from addalib.report import Report
+from addalib.reporting.report import Report
 
 
 def results(project, name="tiny"):
@@ -111,6 +111,7 @@ def test_editing_a_training_notebook_renders_it_again_without_training(project):
         ("1 / 0", "ZeroDivisionError: division by zero"),
         ("raise SystemExit(0)", "stopped before its last cell"),
         ("import os; os._exit(1)", "The kernel died"),
+        ("import torch; raise torch.OutOfMemoryError", "fewer jobs share it"),
     ],
 )
 def test_a_failed_stage_shows_its_error_and_its_notebook(project, code, message):

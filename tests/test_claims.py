@@ -2,8 +2,8 @@ import pytest
 from made_up import panel, record
 
 from addalib import paper
-from addalib.claims.evidence import SHIFTS
-from addalib.claims.verdicts import DEPENDS, FAILS, HOLDS, NOT_RUN, scorecard, verdict
+from addalib.reporting.claims.evidence import SHIFTS
+from addalib.reporting.claims.verdicts import DEPENDS, FAILS, HOLDS, NOT_RUN, scorecard, verdict
 
 NARROW, LONGER = {"adapt": {"discriminator_width": 100}}, {"adapt": {"epochs": 600}}
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from addalib import Compute
-from addalib.convpool import ConvPool
 from addalib.runtime import computing
+from addalib.speed.convpool import ConvPool
 
 
 def both_ways(layer, x, upstream_density):

@@ -126,7 +126,7 @@ def test_a_notebook_parameter_outside_the_experiment_is_refused(wrong):
     ("imports", "unwanted"),
     [
         ("addalib.cli, addalib.workflow.batch", "torch"),
-        ("addalib.diagnosis, addalib.report", "snakemake"),
+        ("addalib.reporting.diagnosis, addalib.reporting.report", "snakemake"),
     ],
 )
 def test_imports_point_one_way(imports, unwanted):

@@ -10,7 +10,7 @@ import addalib
 from addalib import runfolder, stages, store
 from addalib.analysis import analyse
 from addalib.models import Model
-from addalib.report import Report
+from addalib.reporting.report import Report
 
 SAVED = ROOT / "tests/formats"
 

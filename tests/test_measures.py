@@ -7,12 +7,12 @@ from made_up import panel, record
 import addalib
 from addalib import AddalibError, features
 from addalib.gradcam import grad_cam, side_share
-from addalib.readings import reading
 from addalib.records import Panel, read_records
+from addalib.reporting.readings import reading
+from addalib.reporting.statistics import Estimate, mcnemar
+from addalib.reporting.summary import Summary
+from addalib.reporting.table import Table
 from addalib.signals import label_free_signals
-from addalib.statistics import Estimate, mcnemar
-from addalib.summary import Summary
-from addalib.table import Table
 
 
 def test_intervals_and_mcnemar_against_textbook_values():

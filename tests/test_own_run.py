@@ -10,8 +10,8 @@ from conftest import addalib_command
 from shapes import write_shapes
 
 import addalib
-from addalib.readings import advice
 from addalib.records import UnlabelledRecord
+from addalib.reporting.readings import advice
 
 
 @pytest.fixture(scope="module")

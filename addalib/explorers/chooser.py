@@ -31,8 +31,9 @@ def explore(*runs: str | Path | Study, data: str | Path | None = None) -> widget
     studies = [run for run in runs if isinstance(run, Study)]
     folders = [Path(run).expanduser() for run in runs if not isinstance(run, Study)]
     folders = [f if f.exists() else project_folder() / f for f in folders]
-    for folder in (folder for folder in folders if not (folder / MARKER).exists()):
-        raise AddalibError(f"{folder} is not a run folder.")
+    for folder in folders:
+        if not (folder / MARKER).exists():
+            raise AddalibError(f"{folder} is not a run folder.")
     folders += sorted(marker.parent for marker in project_folder().glob(f"runs/*/{MARKER}"))
     options = [("this notebook", cache(partial(_in_memory, study))) for study in studies]
     options += [(f.name, cache(partial(_finished, f, data))) for f in dict.fromkeys(folders)]

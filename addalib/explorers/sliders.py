@@ -5,8 +5,8 @@ import ipywidgets as widgets
 from addalib.evaluation import cross_count
 from addalib.explorers.markup import paragraph, strips
 from addalib.explorers.study import Study
-from addalib.pictures import randomized_draws
 from addalib.plots.scores import confusion_matrices
+from addalib.reporting.pictures import randomized_draws
 from addalib.settings import Randomization
 
 

@@ -1,1 +1,1 @@
-"""The batch: Snakemake runs the notebooks through papermill and exports them with nbconvert."""
+"""Behind the commands: Snakemake runs the notebooks through papermill, nbconvert exports them."""

@@ -15,7 +15,7 @@ from nbclient.exceptions import DeadKernelError
 
 from addalib import files
 from addalib.errors import AddalibError, explain
-from addalib.export import export
+from addalib.workflow.export import export
 
 
 def execute(notebook: Path, executed: Path, parameters: dict[str, Any]) -> None:
@@ -40,6 +40,11 @@ def execute(notebook: Path, executed: Path, parameters: dict[str, Any]) -> None:
                 start_timeout=300,
             )
         except papermill.PapermillExecutionError as error:
+            if error.ename == "OutOfMemoryError":
+                raise AddalibError(
+                    "The GPU is out of memory. Run again with fewer --cores, so that fewer jobs "
+                    "share it, or with --set compute.device=cpu."
+                ) from error
             kind = "" if error.ename == AddalibError.__name__ else f"{error.ename}: "
             raise AddalibError(f"{kind}{error.evalue}") from error
         except DeadKernelError as error:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from addalib import paper
-from addalib.claims.evidence import DOMAINS, SHIFTS, Evidence
-from addalib.claims.registry import Finding, claim, listed, ranked
-from addalib.statistics import mcnemar
+from addalib.reporting.claims.evidence import DOMAINS, SHIFTS, Evidence
+from addalib.reporting.claims.registry import Finding, claim, listed, ranked
+from addalib.reporting.statistics import mcnemar
 
 _WITH_M = tuple(shift for shift in SHIFTS if "M" in shift)
 _WITHOUT_M = ("S→U", "U→S")

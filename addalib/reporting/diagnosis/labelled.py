@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from addalib.diagnosis.base import ROW, Diagnosis, notes, picture
 from addalib.plots.embeddings import tsne_by_class
 from addalib.plots.images import Row, image_rows
 from addalib.plots.scores import confusion_matrices
 from addalib.plots.style import Figure
 from addalib.records import Record
+from addalib.reporting.diagnosis.base import ROW, Diagnosis, notes, picture
 
 
 class Labelled(Diagnosis):

@@ -1,8 +1,8 @@
 """The pictures of one analysed shift. They are drawn for an experiment's first seed only."""
 
 from addalib.analysis import Analysis
-from addalib.diagnosis.labelled import Labelled
-from addalib.diagnosis.unlabelled import Unlabelled
+from addalib.reporting.diagnosis.labelled import Labelled
+from addalib.reporting.diagnosis.unlabelled import Unlabelled
 
 
 def diagnose(analysis: Analysis) -> Labelled | Unlabelled:

@@ -11,14 +11,14 @@ from addalib import files, paper
 from addalib.analysis import Analysis
 from addalib.data.catalogue import title
 from addalib.evaluation import Evaluation
-from addalib.exhibits import Picture
 from addalib.gradcam import grad_cam
 from addalib.jobs import PICTURES_FILE
-from addalib.pictures import embedded
 from addalib.plots.embeddings import Points, tsne_together
 from addalib.plots.images import Row, with_heat
 from addalib.plots.style import Figure, short
 from addalib.records import worded
+from addalib.reporting.exhibits import Picture
+from addalib.reporting.pictures import embedded
 
 ROW = 12  # images
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from addalib.files import as_cell
-from addalib.statistics import Estimate
+from addalib.reporting.statistics import Estimate
 
 _LATEX = {
     "→": r"$\rightarrow$",

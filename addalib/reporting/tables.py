@@ -7,10 +7,10 @@ import pandas as pd
 
 from addalib import paper
 from addalib.data.catalogue import title
-from addalib.readings import advice, late_discriminator_accuracy
 from addalib.records import Outcome, Record, UnlabelledRecord, worded
-from addalib.statistics import Estimate
-from addalib.table import Table
+from addalib.reporting.readings import advice, late_discriminator_accuracy
+from addalib.reporting.statistics import Estimate
+from addalib.reporting.table import Table
 
 Seeds = list[Record]  # of one recipe and shift
 _Kind = TypeVar("_Kind", bound=Outcome)

@@ -8,17 +8,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from addalib import files, paper, pictures, tables
-from addalib.claims.verdicts import DEPENDS, FAILS, HOLDS, NOT_RUN, scorecard, table_2_cells
-from addalib.comparison import cost_picture, recipe_table
+from addalib import files, paper
 from addalib.data.catalogue import OFFICIAL_TEST_IMAGES, Origin, title
 from addalib.errors import AddalibError
-from addalib.exhibits import Picture
 from addalib.plots.scores import accuracy_overview
-from addalib.readings import advice
 from addalib.records import Outcome, Record, UnlabelledRecord, read_records, worded
-from addalib.statistics import Estimate
-from addalib.table import Table, to_csv
+from addalib.reporting import pictures, tables
+from addalib.reporting.claims.verdicts import (
+    DEPENDS,
+    FAILS,
+    HOLDS,
+    NOT_RUN,
+    scorecard,
+    table_2_cells,
+)
+from addalib.reporting.comparison import cost_picture, recipe_table
+from addalib.reporting.exhibits import Picture
+from addalib.reporting.readings import advice
+from addalib.reporting.statistics import Estimate
+from addalib.reporting.table import Table, to_csv
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,11 +155,10 @@ class Summary:
                     f"({origin.n_train:,} training and {origin.n_test:,} test images, "
                     f"fingerprint {origin.fingerprint})."
                 )
+            official = OFFICIAL_TEST_IMAGES.get(name, origin.n_test)
             if origin.held_out:
                 notes.append(f"{title(name)} is scored on images held out of its training split.")
-            elif origin.labelled[1] and scored != (
-                official := OFFICIAL_TEST_IMAGES.get(name, origin.n_test)
-            ):
+            elif origin.labelled[1] and scored != official:
                 notes.append(
                     f"{title(name)} is scored on the first {scored:,} test images of its file; "
                     f"the full test set has {official:,}."

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from addalib.exhibits import Picture
 from addalib.plots.scores import accuracy_against_time
 from addalib.records import Record
-from addalib.statistics import Estimate
-from addalib.table import Table
+from addalib.reporting.exhibits import Picture
+from addalib.reporting.statistics import Estimate
+from addalib.reporting.table import Table
 
 
 def recipe_table(records: list[Record]) -> Table:

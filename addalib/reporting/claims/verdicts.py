@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from addalib import paper
-from addalib.claims.evidence import Evidence, NotRun
-from addalib.claims.registry import CLAIMS, Claim
 from addalib.records import Record
-from addalib.statistics import Estimate
-from addalib.table import Table
-from addalib.tables import by_shift
+from addalib.reporting.claims.evidence import Evidence, NotRun
+from addalib.reporting.claims.registry import CLAIMS, Claim
+from addalib.reporting.statistics import Estimate
+from addalib.reporting.table import Table
+from addalib.reporting.tables import by_shift
 
 HOLDS, FAILS, DEPENDS, NOT_RUN = "holds", "does not hold", "depends on the seed", "not run"
 ENOUGH_SEEDS = 3
@@ -48,6 +48,7 @@ def table_2_cells(records: list[Record]) -> Table:
         for name, heading in paper.COLUMNS.items() if len(seeds) >= ENOUGH_SEEDS else ():
             ours = Estimate.of(record.panel(name).accuracy for record in seeds)
             published = paper.TABLE_2[seeds[0].shift][name]
+            inside = abs(published - ours.mean) <= ours.prediction_margin
             rows.append(
                 {
                     "Shift": seeds[0].title,
@@ -58,9 +59,7 @@ def table_2_cells(records: list[Record]) -> Table:
                     "Prediction interval: to": ours.mean + ours.prediction_margin,
                     "Paper": published,
                     "Paper minus ours": published - ours.mean,
-                    "Inside": "yes"
-                    if abs(published - ours.mean) <= ours.prediction_margin
-                    else "no",
+                    "Inside": "yes" if inside else "no",
                 }
             )
     caption = (

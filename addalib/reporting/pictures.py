@@ -8,13 +8,13 @@ import torch
 from addalib.data.catalogue import DIGITS, shift_title, title
 from addalib.data.domain import Split
 from addalib.evaluation import Evaluation
-from addalib.exhibits import Picture
 from addalib.plots.curves import adaptation_curves, pretraining_curves
 from addalib.plots.embeddings import Points, tsne_together
 from addalib.plots.images import Row, image_rows
 from addalib.plots.style import short
 from addalib.randomization import Images
 from addalib.records import Curves
+from addalib.reporting.exhibits import Picture
 from addalib.runtime import random_stream
 from addalib.settings import Randomization
 

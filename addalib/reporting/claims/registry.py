@@ -7,7 +7,7 @@ The thresholds are our reading of the paper's words, and were fixed before any r
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from addalib.claims.evidence import Evidence
+from addalib.reporting.claims.evidence import Evidence
 
 Finding = tuple[object, ...]
 Check = Callable[[Evidence], Finding]

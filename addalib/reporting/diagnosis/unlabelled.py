@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from addalib.diagnosis.base import ROW, Diagnosis, notes, picture
 from addalib.plots.images import Row, image_rows
 from addalib.plots.scores import class_shares
 from addalib.plots.style import Figure
 from addalib.records import UnlabelledRecord
+from addalib.reporting.diagnosis.base import ROW, Diagnosis, notes, picture
 
 
 class Unlabelled(Diagnosis):

@@ -5,25 +5,17 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-
-from addalib.methods.base import Method
+from torch.optim import Optimizer
 
 Step = Callable[[tuple[Tensor, ...]], dict[str, Tensor]]
 WARM_UP_STEPS = 2  # create what a graph cannot, such as Adam's moments
 
 
-def stepper(method: Method) -> Step:
-    """`method.step`, or something faster that gives the same numbers."""
-    return (
-        _Replay(method) if method.replayable and method.model.device.type == "cuda" else method.step
-    )
+class Replay:
+    """Stands in for `step`. One graph for each size of batch, as an epoch's last is smaller."""
 
-
-class _Replay:
-    """One graph for each size of batch, as an epoch's last batch is smaller."""
-
-    def __init__(self, method: Method) -> None:
-        self.method, self.stream = method, torch.cuda.Stream(method.model.device)
+    def __init__(self, step: Step, optimizers: list[Optimizer], device: torch.device) -> None:
+        self.step, self.optimizers, self.stream = step, optimizers, torch.cuda.Stream(device)
         self.seen = Counter[tuple[int, ...]]()
         self.graphs: dict[tuple[int, ...], Step] = {}
 
@@ -41,7 +33,7 @@ class _Replay:
         usual = torch.cuda.current_stream(self.stream.device)
         self.stream.wait_stream(usual)
         with torch.cuda.stream(self.stream):
-            shown = {name: value.detach() for name, value in self.method.step(batches).items()}
+            shown = {name: value.detach() for name, value in self.step(batches).items()}
         usual.wait_stream(self.stream)
         return shown
 
@@ -49,7 +41,7 @@ class _Replay:
         graph = torch.cuda.CUDAGraph()
         self._allow_capture(True)
         with torch.cuda.graph(graph, stream=self.stream):
-            shown = self.method.step(inputs)
+            shown = self.step(inputs)
             names, values = list(shown), torch.stack(list(shown.values())).detach()
         self._allow_capture(False)  # or Adam warns at the next warm-up step
 
@@ -62,5 +54,5 @@ class _Replay:
         return replay
 
     def _allow_capture(self, allowed: bool) -> None:
-        for optimizer in self.method.optimizers:
+        for optimizer in self.optimizers:
             optimizer.param_groups[0]["capturable"] = allowed

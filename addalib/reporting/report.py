@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from addalib import paper, pictures, runfolder
-from addalib.claims.verdicts import NOT_RUN
+from addalib import paper, runfolder
 from addalib.data.catalogue import title
 from addalib.errors import AddalibError
-from addalib.exhibits import Picture, Text
 from addalib.jobs import PICTURES_FILE, RECORD_FILE, Run
 from addalib.methods import method_named
-from addalib.readings import reading
 from addalib.records import Outcome, Record, read_records
-from addalib.summary import Summary
-from addalib.table import Table
-from addalib.tables import by_shift
+from addalib.reporting import pictures
+from addalib.reporting.claims.verdicts import NOT_RUN
+from addalib.reporting.exhibits import Picture, Text
+from addalib.reporting.readings import reading
+from addalib.reporting.summary import Summary
+from addalib.reporting.table import Table
+from addalib.reporting.tables import by_shift
 
 
 class Report:
@@ -96,16 +97,8 @@ class Report:
             yield from self._diagnosis(record)
 
     def provenance(self) -> Iterator[Table]:
-        recipes = {record.recipe: record for record in self.records}
-        rows = [
-            {
-                "Name": name,
-                "Changes": json.dumps(r.settings | r.compute)
-                if r.settings or r.compute
-                else "none",
-            }
-            for name, r in recipes.items()
-        ]
+        changes = {record.recipe: record.settings | record.compute for record in self.records}
+        rows = [{"Name": n, "Changes": json.dumps(c) if c else "none"} for n, c in changes.items()]
         yield Table("changes", "Each recipe's changes to the paper's protocol.", rows)
         environments = {json.dumps(r.environment): r.environment for r in self.records}
         rows = [

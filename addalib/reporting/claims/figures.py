@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from addalib.claims.evidence import DRAWN, Evidence
-from addalib.claims.registry import Finding, claim, listed, ranked
 from addalib.records import Panel
+from addalib.reporting.claims.evidence import DRAWN, Evidence
+from addalib.reporting.claims.registry import Finding, claim, listed, ranked
 
 
 @claim(
@@ -25,12 +25,10 @@ def _sevens_as_ones(seed: Evidence) -> Finding:
     "for 0: {:.2g} of 8, for 4: {:.2g} of 8",
 )
 def _zeros_and_fours_as_ones(seed: Evidence) -> Finding:
-    counts = [
-        sum(
-            p.counts[digit, 1] > np.delete(p.counts[digit], [digit, 1]).max() for p in seed.panels()
-        )
-        for digit in (0, 4)
-    ]
+    def mostly_as_one(panel: Panel, digit: int) -> bool:
+        return panel.counts[digit, 1] > np.delete(panel.counts[digit], [digit, 1]).max()
+
+    counts = [sum(mostly_as_one(panel, digit) for panel in seed.panels()) for digit in (0, 4)]
     return min(counts) >= 3, *counts
 
 

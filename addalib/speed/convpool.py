@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.autograd.function import Function, once_differentiable
 from torch.nn import functional as F
 
-from addalib import kernels
+from addalib.speed import kernels
 
 _BITS = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 

@@ -1,0 +1,1 @@
+"""Tables, verdicts and captioned pictures, and the report that gathers them."""

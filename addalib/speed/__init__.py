@@ -1,0 +1,1 @@
+"""Faster ways to the same numbers. Nothing here is needed to understand a method."""
