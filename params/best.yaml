@@ -2,7 +2,7 @@
 # Tuned with `--set score_on=held-out`, never on the test splits.
 domains: [mnist, usps, svhn]
 shifts: all
-seeds: [0]
+seeds: [0, 1, 2]
 recipes:
   best:
     encoder: convnet
