@@ -48,10 +48,10 @@ def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browse
     assert not page.get_by_text("Traceback").count()
 
     def changes(picture, action):
-        page.screenshot(path=tmp_path / f"{time.time():.2f}.png")
         before = picture.get_attribute("src")
         action()
         expect(picture).not_to_have_attribute("src", before, timeout=30_000)
+        page.screenshot(path=tmp_path / f"{time.time():.2f}.png")
 
     def slide(container):
         container.locator(".noUi-handle").first.press("End")
