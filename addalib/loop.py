@@ -62,7 +62,7 @@ def _steps(
     rows, device = method.model.history.rows, method.model.device
     replays = method.replayable and device.type == "cuda"
     update = Replay(method.step, method.optimizers, device) if replays else method.step
-    per_epoch, steps = method.schedule.length(min(method.sizes))
+    per_epoch, steps = method.schedule.length(*method.sizes)
     epochs = math.ceil(steps / per_epoch)
     # Epoch 0 trains nothing: it shows the observer the start.
     for epoch in tqdm(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):

@@ -128,9 +128,9 @@ class Schedule(Settings):
                 raise ValueError(f"{key} is for {', '.join(readers)}, not for {self.method}")
         return self
 
-    def length(self, images: int) -> tuple[int, int]:
-        """Steps in an epoch and steps in all, when the smallest domain has so many images."""
-        per_epoch = -(-images // self.batch_size)
+    def length(self, *sizes: int) -> tuple[int, int]:
+        """Steps in an epoch and steps in all, for a source (and a target) of so many images."""
+        per_epoch = -(-min(sizes) // self.batch_size)
         return per_epoch, self.steps or self.epochs * per_epoch
 
 
@@ -154,6 +154,7 @@ class Adapt(Schedule):
     method: str = "adda"
     select: Literal["last", "information"] = "last"  # the epoch to keep; neither reads labels
     epochs: Count = 150
+    most_passes: Count | None = None  # over the target's images: shortens a small target's run
     learning_rate: Rate = 1e-4  # of the target encoder
     discriminator_learning_rate: Rate | None = None  # the encoder's, unless given
     discriminator_width: Count = 500  # units in each of its two hidden layers
@@ -164,8 +165,10 @@ class Adapt(Schedule):
     confidence: Share = 0.55  # above this, an answer on the target becomes a label
     rarest: Share = 0.6  # of an equal share: a class that sinks below this is helped
 
-    def length(self, images: int) -> tuple[int, int]:
-        per_epoch, steps = super().length(images)
+    def length(self, *sizes: int) -> tuple[int, int]:
+        per_epoch, steps = super().length(*sizes)
+        if self.most_passes:
+            steps = min(steps, self.most_passes * super().length(sizes[-1])[0])
         return per_epoch, 0 if self.method == "none" else steps
 
 

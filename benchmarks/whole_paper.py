@@ -28,7 +28,7 @@ def everyday_minutes(run: Run) -> dict[str, float]:
         for other, target in digits.items():
             if other != name:
                 seconds = everyday.time_adaptation(encoder, source, target, TIMED_STEPS)
-                steps = recipe.adapt.length(min(len(source), len(target)))[1]
+                steps = recipe.adapt.length(len(source), len(target))[1]
                 minutes[f"adapt {name} to {other}"] = seconds * steps / 60
     return {job: round(value, 2) for job, value in minutes.items()}
 

@@ -86,8 +86,8 @@ def test_arrays_get_the_answers_of_the_files(adapted):
 
 def test_the_recipe_grows_with_the_data_up_to_its_published_length():
     full = addalib.Run.open("best").experiment.recipes["best"]
-    lengths = [addalib.best_recipe(n, n).adapt.steps for n in (300, 10_000, 1_000_000)]
-    assert lengths[0] < lengths[1] < lengths[2] == full.adapt.steps
+    lengths = [addalib.best_recipe(n, n).adapt.length(n, n)[1] for n in (300, 10_000, 1_000_000)]
+    assert 350 == lengths[0] < lengths[1] < lengths[2] == full.adapt.steps
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,13 @@ def test_a_length_in_steps_may_end_inside_an_epoch():
     assert len(method.batches) == 7
 
 
+@pytest.mark.parametrize("sizes, steps", [((30, 10), 6), ((10, 30), 16), ((10, 50), 20)])
+def test_a_limit_on_passes_shortens_the_run_of_a_small_target_only(sizes, steps):
+    method = Recorder(Adapt(steps=20, most_passes=2, batch_size=4), *sizes)
+    train(method, "adapt", seed=0)
+    assert len(method.batches) == steps
+
+
 def test_the_papers_protocol_has_the_expected_steps():
     sizes = 60000, 7291, 73257
     assert sum(Pretrain().length(size)[1] for size in sizes) == 56320

@@ -20,6 +20,8 @@ def best_recipe(source_images: int, target_images: int) -> Recipe:
     shortened = {}
     for stage, count in {"pretrain": source_images, "adapt": target_images}.items():
         schedule = getattr(recipe, stage)
+        if stage == "adapt":  # a few hundred images need more passes than that limit allows
+            schedule = schedule.model_copy(update={"most_passes": None})
         steps = min(schedule.length(count)[1], max(_FEWEST_STEPS, round(15 * count**0.5)))
         shortened[stage] = schedule.model_copy(update={"steps": steps})
     return recipe.model_copy(update=shortened)

@@ -127,6 +127,6 @@ def _cost(job: Job, stage: str, folder: Path) -> float:
         return cost
     schedule = getattr(job.settings, stage)
     domains = [job.source] if stage == "pretrain" else [job.source, job.target]
-    images = min(job.run.origins[name].n_train for name in domains)
-    seen = schedule.length(images)[1] * min(schedule.batch_size, images)
+    sizes = [job.run.origins[name].n_train for name in domains]
+    seen = schedule.length(*sizes)[1] * min(schedule.batch_size, *sizes)
     return cost + seen * _IMAGE_COST[stage] * _ENCODER_COST[job.settings.encoder]
