@@ -171,6 +171,11 @@ class Adapt(Schedule):
             steps = min(steps, self.most_passes * super().length(sizes[-1])[0])
         return per_epoch, 0 if self.method == "none" else steps
 
+    def for_sizes(self, *sizes: int) -> Self:
+        """A run cut short by `most_passes` has less time to settle, so its rate falls as much."""
+        share = self.length(*sizes)[1] / super().length(*sizes)[1]
+        return self.model_copy(update={"learning_rate": self.learning_rate * share})
+
 
 class Compute(Settings):
     """Where and how a job computes. These can change the last digits, so they are settings."""

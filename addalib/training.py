@@ -58,6 +58,7 @@ def adapt(
         raise AddalibError(f"The model knows {base.classes}, but the source has {source.classes}.")
     check_images(source.images, base.image)
     target_images = as_images(target_images, base.image, "The target")
+    settings = settings.for_sizes(len(source), len(target_images))
     with computing(compute) as device, random_stream(device, seed, "adapt"):
         model = base.for_source().to(device)
         model.source_statistics = {}

@@ -22,7 +22,7 @@ recipes:
   best: &best
     encoder: convnet
     pretrain: *randomized
-    adapt: &self-training {<<: *randomized, method: self-training, steps: 6000}
+    adapt: &self-training {<<: *randomized, method: self-training, steps: 6000, most_passes: 40}
   best-adversarial:
     <<: *best
     adapt: {<<: *self-training, adversarial_weight: 0.1}

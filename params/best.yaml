@@ -18,3 +18,4 @@ recipes:
       <<: *shared
       method: self-training
       steps: 6000
+      most_passes: 40  # over a small target, which would learn its own mistakes

@@ -95,6 +95,7 @@ def test_a_limit_on_passes_shortens_the_run_of_a_small_target_only(sizes, steps)
     method = Recorder(Adapt(steps=20, most_passes=2, batch_size=4), *sizes)
     train(method, "adapt", seed=0)
     assert len(method.batches) == steps
+    assert method.schedule.for_sizes(*sizes).learning_rate == 1e-4 * (steps / 20)
 
 
 def test_the_papers_protocol_has_the_expected_steps():
