@@ -1,5 +1,4 @@
-# What does each ingredient of `best` buy? Two steps up from the paper's ADDA, then `best`,
-# and then `best` with one thing changed.
+# What does each ingredient of `best` buy? Each recipe adds one to the recipe before it.
 domains: [mnist, svhn]
 shifts: all
 seeds: [0]
@@ -26,13 +25,3 @@ recipes:
   best-adversarial:
     <<: *best
     adapt: {<<: *self-training, adversarial_weight: 0.1}
-  best-lenet:
-    <<: *best
-    encoder: lenet
-  best-no-boost:
-    <<: *best
-    adapt: {<<: *self-training, rarest: 0}
-  best-no-randomization:
-    <<: *best
-    pretrain: *plain
-    adapt: {<<: *self-training, randomization: null}
