@@ -14,10 +14,11 @@ from addalib.data.domain import Domain
 from addalib.errors import AddalibError
 from addalib.experiments import load_experiment, project_folder
 from addalib.files import digest
-from addalib.settings import Compute, Experiment, Recipe, Shift
+from addalib.settings import Compute, Experiment, Recipe, Schedule, Shift
 
 # Raise this whenever the same settings would train another model. tests/test_pinned.py notices.
 TRAINING_VERSION = 1
+REVISIONS = {"aae": 2, "sfa": 2}  # the same for a single method, which spares the others' models
 MODEL_FILE = "model.safetensors"
 RECORD_FILE = "record.json"
 PICTURES_FILE = "pictures.json"
@@ -133,7 +134,7 @@ class Job:
 
     @cached_property
     def pretrain_folder(self) -> Path:
-        settings = self.settings.encoder, self.settings.pretrain.changes(), self.compute.changes()
+        settings = self.settings.encoder, _decisive(self.settings.pretrain), self.compute.changes()
         key = digest(
             TRAINING_VERSION, settings, self.seed, self.run.origins[self.source].fingerprint
         )
@@ -142,7 +143,7 @@ class Job:
     @cached_property
     def adapt_folder(self) -> Path:
         fingerprint = self.run.origins[self.target].fingerprint
-        key = digest(self.pretrain_folder.name, self.settings.adapt.changes(), fingerprint)
+        key = digest(self.pretrain_folder.name, _decisive(self.settings.adapt), fingerprint)
         return self.run.out / "adapt" / f"{self.source}-{self.target}-{self.seed}-{key}"
 
     @cached_property
@@ -158,3 +159,8 @@ class Job:
     def describe(self, with_target: bool = True) -> str:
         shift = shift_title(self.source, self.target) if with_target else title(self.source)
         return f"{shift}, recipe {self.recipe}, seed {self.seed}"
+
+
+def _decisive(stage: Schedule) -> dict[str, object]:
+    revision = REVISIONS.get(stage.method)
+    return stage.changes() | ({"revision": revision} if revision else {})

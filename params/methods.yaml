@@ -11,7 +11,7 @@ recipes:
     adapt: {<<: *adapt, method: dann}
   aae:
     pretrain: *pretrain
-    adapt: {<<: *adapt, method: aae, adversarial_weight: 0.01}  # better than 0.1 on held-out images
+    adapt: {<<: *adapt, method: aae, learning_rate: 0.001, betas: [0.5, 0.9]}  # from held-out images
   sfa:  # uses no target images, so pretraining has all the steps
     pretrain: {<<: *pretrain, method: sfa, steps: 4500}
     adapt: {method: none}

@@ -84,16 +84,46 @@ def test_dann_reverses_the_discriminators_gradient_for_the_encoder_alone(bases):
 
 
 def test_aae_pulls_both_domains_codes_to_the_prior_and_learns_to_decode(bases):
-    base = deepcopy(bases["lenet"])
-    with torch.no_grad():
-        base.encoder.linear.bias += 2
-    settings = Adapt(method="aae", steps=120, batch_size=35, learning_rate=1e-3, betas=(0.5, 0.9))
-    adapted = addalib.adapt(base, SOURCE, TARGET.images, settings)
+    def train(weight):
+        settings = {"learning_rate": 1e-3, "betas": (0.5, 0.9), "discriminator_width": 100}
+        method = make(bases["lenet"], "aae", adversarial_weight=weight, **settings)
+        with torch.no_grad():
+            method.style.bias += 3
+        rows = [method.step((torch.randperm(90)[:35], torch.randperm(70)[:35])) for _ in range(150)]
+        return method, {key: [row[key].item() for row in rows] for key in rows[0]}
+
+    (pulled, curves), (free, free_curves) = train(0.3), train(0)
+    assert np.mean(curves["prior_accuracy"][-30:]) < 0.85
+    assert np.mean(free_curves["prior_accuracy"][-30:]) > 0.95
+    assert curves["reconstruction_loss"][-1] < curves["reconstruction_loss"][0]
     for split in (SOURCE, TARGET):
-        before, after = (addalib.evaluate(m, split).features.mean() for m in (base, adapted))
-        assert abs(after) < 0.3 * abs(before)
-    losses = [row["reconstruction_loss"] for row in adapted.history.rows[1:]]
-    assert losses[-1] < losses[0]
+        pixels = to_pixels(torch.tensor(split.images))
+        near, far = (m.style(m.model.encoder(pixels)).square().mean() for m in (pulled, free))
+        assert near < 3 < far  # the prior's is 1
+
+
+@pytest.mark.parametrize("method", sorted({*METHODS, *PRETRAINING_METHODS} - {"none"}))
+def test_no_method_inflates_the_features(bases, method):
+    digits = addalib.load_domain("handwritten").train  # blobs are learned too soon to show it
+    length = {"method": method, "steps": 150, "batch_size": 40}
+    if method in PRETRAINING_METHODS:
+        model = addalib.pretrain(digits, Pretrain(learning_rate=0.003, **length))
+    else:
+        model = addalib.adapt(bases["lenet"], digits, TARGET.images, Adapt(**length))
+    assert addalib.evaluate(model, digits).features.std() < 5
+
+
+def test_a_methods_revision_retrains_that_method_alone(monkeypatch):
+    def folders():
+        shorter = "domains=[handwritten, printed]", "seeds=[0]"
+        jobs = Run.open("methods", overrides=shorter).jobs()
+        return {job.recipe: (job.pretrain_folder, job.adapt_folder) for job in jobs}
+
+    before = folders()
+    monkeypatch.setattr("addalib.jobs.REVISIONS", {"aae": 99, "sfa": 99})
+    after = folders()
+    assert {name for name in before if before[name][0] != after[name][0]} == {"sfa"}
+    assert {name for name in before if before[name][1] != after[name][1]} == {"sfa", "aae"}
 
 
 def test_sfas_adaptive_noise_has_the_covariance_of_each_class():

@@ -8,24 +8,29 @@ from addalib.methods.adda import accuracy, discriminator_loss, domain_labels, en
 from addalib.methods.base import Adaptation, descend
 from addalib.models import discriminator
 
+STYLES = 10  # few: a discriminator always tells a wide code from the prior
+
 
 class Aae(Adaptation):
     """Makhzani, Shlens, Jaitly, Goodfellow and Frey, "Adversarial Autoencoders" (arXiv:1511.05644).
 
-    The features are the code. A decoder rebuilds the images of both domains from it, and a
-    discriminator tells codes from draws of one standard normal prior, which pulls both domains to
-    that prior. The encoder and the classifier keep learning the source's labels.
+    In its semi-supervised form, an image's code is the classifier's answer and a short style
+    vector. A decoder rebuilds the images of both domains from it, and a discriminator pulls both
+    domains' codes to one prior: one sure class, as common as among the source's labels, and a
+    standard normal style. The encoder and the classifier keep learning the source's labels.
     """
 
     replayable = True
 
     def prepare(self) -> None:
-        settings, width = self.settings, self.model.encoder.width
-        pixels = self.target.images[0].numel()
+        settings, classes = self.settings, len(self.model.classes)
+        width, pixels = classes + STYLES, self.target.images[0].numel()
+        self.one_hot = torch.eye(classes, device=self.model.device)
+        self.style = nn.Linear(self.model.encoder.width, STYLES)
         self.decoder = nn.Sequential(nn.Linear(width, 500), nn.ReLU(), nn.Linear(500, pixels))
         self.discriminator = discriminator(width, settings.discriminator_width)
         self.to(self.model.device).train()
-        self.optimizer = self.adam(settings.learning_rate, self.model, self.decoder)
+        self.optimizer = self.adam(settings.learning_rate, self.model, self.style, self.decoder)
         self.discriminator_optimizer = self.adam(
             settings.discriminator_learning_rate or settings.learning_rate, self.discriminator
         )
@@ -33,15 +38,16 @@ class Aae(Adaptation):
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_batch, target_batch = batches
         pixels = torch.cat([self.source(source_batch), self.target(target_batch)])
-        codes = self.model.encoder(pixels)
+        features, labels = self.model.encoder(pixels), self.labels[source_batch]
+        codes = self.encode(features)
 
-        prior = torch.randn_like(codes)  # plays the source's part in ADDA's two losses
+        prior = self.prior(labels.repeat(2))  # plays the source's part in ADDA's two losses
         kinds = domain_labels(prior, codes)
         guesses = self.discriminator(torch.cat([prior, codes.detach()]))
         loss_d = discriminator_loss(guesses, kinds)
         descend(loss_d, self.discriminator_optimizer)
 
-        loss_c = self.classifier_loss(codes[: len(source_batch)], self.labels[source_batch])
+        loss_c = self.classifier_loss(features[: len(labels)], labels)
         loss_r = binary_cross_entropy_with_logits(self.decoder(codes), pixels.flatten(1))
         loss_m = encoder_loss(self.discriminator(codes))
         descend(loss_c + loss_r + self.adversarial_weight(0.1) * loss_m, self.optimizer)
@@ -52,3 +58,11 @@ class Aae(Adaptation):
             "discriminator_loss": loss_d,
             "prior_accuracy": accuracy(guesses, kinds),
         }
+
+    def encode(self, features: Tensor) -> Tensor:
+        answers = self.model.classifier(features).float().softmax(1)
+        return torch.cat([answers, self.style(features).float()], 1)
+
+    def prior(self, labels: Tensor) -> Tensor:
+        styles = torch.randn(len(labels), STYLES, device=labels.device)
+        return torch.cat([self.one_hot[labels], styles], 1)

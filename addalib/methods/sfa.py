@@ -16,7 +16,8 @@ class Sfa(Supervised):
 
     def classifier_loss(self, features: Tensor, labels: Tensor) -> Tensor:
         gain, offset = self.settings.feature_noise * torch.randn_like(features.expand(2, -1, -1))
-        adaptive = self.settings.adaptive_noise * class_noise(features.detach(), labels)
+        # Not detached: the encoder would try to outgrow noise that grows with it, without end.
+        adaptive = self.settings.adaptive_noise * class_noise(features, labels)
         return super().classifier_loss((1 + gain) * features + offset + adaptive, labels)
 
 
