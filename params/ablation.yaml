@@ -1,4 +1,5 @@
-# What does each ingredient of `best` buy? Each recipe adds one to the recipe before it.
+# What does each ingredient of `best` buy? Up to `best`, each recipe adds one to the last.
+# Each recipe after it differs from `best` in one.
 domains: [mnist, svhn]
 shifts: all
 seeds: [0]
@@ -25,3 +26,10 @@ recipes:
   best-adversarial:
     <<: *best
     adapt: {<<: *self-training, adversarial_weight: 0.1}
+  best-no-boost:
+    <<: *best
+    adapt: {<<: *self-training, rarest: 0}
+  best-no-randomization:
+    <<: *best
+    pretrain: *plain
+    adapt: {<<: *self-training, randomization: null}
