@@ -96,7 +96,8 @@ def accuracy_against_time(means: "DataFrame") -> Figure:
     looks = zip(cycle(CLASS_COLOURS), cycle("os^Dv<>"))
     for (recipe, row), (colour, marker) in zip(ordered.iterrows(), looks, strict=False):
         label = f"{recipe}: {row.accuracy:.3f}"
-        ax.plot(row.minutes, row.accuracy, marker, color=colour, label=label)
+        # Hollow, so that recipes which tie stay visible.
+        ax.plot(row.minutes, row.accuracy, marker, c=colour, mfc="none", ms=8, mew=1.4, label=label)
     ax.set(xlabel="minutes of training for one shift", ylabel="target accuracy", ylim=(0, 1.03))
     ax.set_xlim(0, 1.1 * means["minutes"].max() or 1)
     ax.grid(color="#e5e5e5")
