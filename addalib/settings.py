@@ -25,6 +25,7 @@ _ADDA = (
     *("discriminator_input", "source_dropout"),
 )
 _LABELLED = ("label_smoothing", "randomization", "discriminator_width")
+_SELF_TRAINING = ("distortion", "confidence", "rarest", "target_classes")
 # Each method's name, with the settings that only some methods read. See `methods.method_named`.
 PRETRAINING_METHODS = {"supervised": (), "sfa": ("feature_noise", "adaptive_noise")}
 METHODS = {
@@ -32,7 +33,7 @@ METHODS = {
     "randomized-target": (*_ADDA, "randomization"),
     "dann": (*_LABELLED, "adversarial_weight"),
     "aae": (*_LABELLED, "adversarial_weight", "discriminator_learning_rate"),
-    "self-training": (*_LABELLED, "adversarial_weight", "distortion", "confidence", "rarest"),
+    "self-training": (*_LABELLED, *_SELF_TRAINING, "adversarial_weight"),
     "none": (),
 }
 
@@ -164,6 +165,7 @@ class Adapt(Schedule):
     distortion: Distortion = Distortion()
     confidence: Share = 0.55  # above this, an answer on the target becomes a label
     rarest: Share = 0.6  # of an equal share: a class that sinks below this is helped
+    target_classes: Literal["auto", "even", "uneven"] = "auto"  # auto: as the base model answers
 
     def length(self, *sizes: int) -> tuple[int, int]:
         per_epoch, steps = super().length(*sizes)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+import addalib
 from addalib.data.cache import data_folder
 from addalib.data.catalogue import FILES
 from addalib.data.domain import Split
@@ -96,3 +97,10 @@ def blobs(count, seed, brightness=0, classes=10, size=28, channels=1):
     labels = random.integers(classes, size=count)
     images = patterns[labels] + random.integers(0, 40, (count, size, size, channels)) + brightness
     return Split(images.astype(np.uint8), labels, tuple(map(str, range(classes))))
+
+
+@pytest.fixture(scope="session")
+def bases():
+    """A base model of each encoder, trained on `blobs(90, seed=0)`."""
+    source, settings = blobs(90, seed=0), addalib.Pretrain(epochs=10, batch_size=30)
+    return {name: addalib.pretrain(source, settings, encoder=name) for name in ("lenet", "convnet")}

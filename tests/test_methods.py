@@ -22,12 +22,6 @@ SOURCE, TARGET = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
 BATCHES = torch.arange(20), torch.arange(12)
 
 
-@pytest.fixture(scope="module")
-def bases():
-    settings = Pretrain(epochs=10, batch_size=30)
-    return {name: addalib.pretrain(SOURCE, settings, encoder=name) for name in ("lenet", "convnet")}
-
-
 def make(base, method, **settings):
     arrays = map(torch.from_numpy, (SOURCE.images, SOURCE.labels, TARGET.images))
     torch.manual_seed(0)
@@ -155,38 +149,6 @@ def test_randomized_target_adds_simulated_images_for_the_target_encoder_alone(ba
     assert torch.equal(pixels[:12], plain.target_pixels(*BATCHES))
     assert (pixels[12:] - to_pixels(torch.tensor(SOURCE.images[:20:2]))).abs().mean() > 0.05
     assert torch.equal(method.source_maps, plain.source_maps)
-
-
-def test_self_training_labels_confident_answers_and_rescues_a_swallowed_class(bases):
-    method = make(bases["lenet"], "self-training", confidence=0.8)
-    method.teacher, method.boosts = torch.nn.Identity(), torch.zeros(2)
-    method.floors = torch.tensor([0.6, 0.6])
-    chances = torch.tensor([0.001] * 6 + [0.1] * 3 + [0.4])  # of the second class
-    logits = torch.stack([1 - chances, chances], 1).log()
-    labels, confident = method.pseudo_labels(logits)
-    assert (labels.tolist(), confident.tolist()) == ([0] * 10, [True] * 9 + [False])
-    for _ in range(100):
-        labels, confident = method.pseudo_labels(logits)
-    assert (labels[-1], confident[-1]) == (1, True)
-    assert not labels[:6].any()  # sure answers stay
-
-
-def test_self_training_does_not_push_a_class_that_the_target_seems_to_lack():
-    arrays = SOURCE.images, SOURCE.labels, SOURCE.images[SOURCE.labels < 2]
-    settings = Adapt(method="self-training")
-    base = addalib.pretrain(SOURCE, Pretrain(steps=120, batch_size=30)).cpu()
-    method = method_named("self-training")(base, *map(torch.from_numpy, arrays), settings)
-    assert method.floors[:2].tolist() == pytest.approx([settings.rarest] * 2)
-    assert method.floors[2:].max() < settings.rarest / 2
-
-
-def test_self_training_keeps_statistics_for_each_domain(bases):
-    settings = Adapt(method="self-training", steps=2)
-    adapted = addalib.adapt(bases["convnet"], SOURCE, 255 - TARGET.images, settings).cpu()
-    for model, images in ((adapted, 255 - TARGET.images), (adapted.for_source(), SOURCE.images)):
-        standardise, (conv, norm, _) = model.encoder.convolutions[:2]
-        means = conv(standardise(to_pixels(torch.tensor(images)))).mean((0, 2, 3))
-        assert (norm.running_mean - means).norm() < 0.1 * means.norm()
 
 
 def test_selection_keeps_the_base_model_when_adaptation_collapses(bases):

@@ -102,6 +102,19 @@ def test_the_recipe_grows_with_the_data_up_to_its_published_length():
 )
 def test_the_advice_says_when_the_base_model_is_safer(answers, entropy, expected):
     record = UnlabelledRecord.model_construct(
-        answers=answers, adapt_curves={"entropy": [0.3, entropy]}
+        answers=answers, adapt_curves={"entropy": [0.3, entropy]}, settings={}
     )
     assert re.search(expected, advice(record))
+
+
+@pytest.mark.parametrize(
+    ("told", "expected"),
+    [({}, "adapt.target_classes=even"), ({"target_classes": "even"}, "onto fewer classes")],
+)
+def test_the_advice_says_when_self_training_took_the_classes_for_uneven(told, expected):
+    record = UnlabelledRecord.model_construct(
+        answers=[[80, 0, 0], [5, 0, 0], [5, 0, 0]],
+        adapt_curves={"entropy": [0.3, 0.1]},
+        settings={"adapt": {"method": "self-training"} | told},
+    )
+    assert expected in advice(record)

@@ -1,5 +1,7 @@
 """Self-training: confident answers on the target become its labels."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
@@ -10,6 +12,7 @@ from addalib.methods.dann import ramp, reversed_game
 from addalib.models import Model, discriminator, to_pixels
 from addalib.randomization import Images
 from addalib.selection import chances, even_sample
+from addalib.signals import entropy, seems_uneven, spread
 
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
@@ -24,6 +27,9 @@ class SelfTraining(Adaptation):
     answers become labels for a distorted view, with help for a class that is losing its share. The
     encoder and the classifier keep learning the source's labels. The result is the teacher, with
     one set of batch-norm statistics for each domain.
+
+    Both the help and statistics of its own would spread a target of one class over all classes.
+    So a target whose classes seem uneven gets no help, and shares its batches with the source.
     """
 
     replayable = True
@@ -32,9 +38,7 @@ class SelfTraining(Adaptation):
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
         labels, confident = self.pseudo_labels(self.target(target_batch))
-        # A pass for each domain, so that batch normalization never mixes them.
-        source = self.model.encoder(self.source(source_batch))
-        target = self.model.encoder(self.distorted(target_batch))
+        source, target = self.features(self.source(source_batch), self.distorted(target_batch))
         errors = cross_entropy(self.model.classifier(target), labels, reduction="none")
         shown = {
             "classifier_loss": self.classifier_loss(source, self.labels[source_batch]),
@@ -45,9 +49,14 @@ class SelfTraining(Adaptation):
             shown |= reversed_game(self.discriminator, source, target[::2], ramped)
         losses = [value for name, value in shown.items() if name.endswith("_loss")]
         descend(torch.stack(losses).sum(), self.optimizer)
-        for average, new in zip(self.teacher.parameters(), self.model.parameters(), strict=True):
+        for average, new in zip(_averaged(self.teacher), _averaged(self.model), strict=True):
             average.lerp_(new.detach(), 1 - TEACHER_DECAY)
         return shown | {"confident_share": confident.float().mean()}
+
+    def features(self, source: Tensor, target: Tensor) -> Sequence[Tensor]:
+        if self.even:  # a pass for each domain, so that batch normalization never mixes them
+            return self.model.encoder(source), self.model.encoder(target)
+        return self.model.encoder(torch.cat([source, target])).tensor_split([len(source)])
 
     def pseudo_labels(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Without the boosts, one class can swallow another: every 9 becomes a 7."""
@@ -60,12 +69,17 @@ class SelfTraining(Adaptation):
 
     def prepare(self) -> None:
         model, settings = self.model, self.settings
+        answers = chances(model, even_sample(self.target.images, STATISTICS_SAMPLE))
+        self.even = settings.target_classes == "even"
+        if settings.target_classes == "auto":
+            rows = answers.cpu().numpy()
+            self.even = not seems_uneven(spread(rows), entropy(rows))
         # In equal shares. A class that the base model seldom sees may truly be rare.
-        shares = chances(model, even_sample(self.target.images, STATISTICS_SAMPLE)).mean(0)
-        self.floors = (len(shares) * shares).clamp(max=settings.rarest)
+        shares = answers.mean(0)
+        self.floors = (len(shares) * shares).clamp(max=settings.rarest if self.even else 0)
         model.train()
         self.distorted = Images(self.target.images, settings.distortion)
-        self.teacher = model.copy().requires_grad_(False)
+        self.teacher = model.copy().train(self.even).requires_grad_(False)
         self.teacher.encoder.dropout.eval()
         self.register_buffer("boosts", torch.zeros(len(model.classes)))
         self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)
@@ -76,11 +90,16 @@ class SelfTraining(Adaptation):
         if not self.progress:  # the base model, as it is
             return super().result()
         model = self.teacher.copy().requires_grad_(True)
-        _estimate_statistics(model, self.source.images)
-        of_source = {name: value.clone() for name, value in model.named_buffers()}
-        _estimate_statistics(model, self.target.images)
-        model.keep_source_statistics(of_source)
+        if self.even:
+            _estimate_statistics(model, self.source.images)
+            of_source = {name: value.clone() for name, value in model.named_buffers()}
+            _estimate_statistics(model, self.target.images)
+            model.keep_source_statistics(of_source)
         return model
+
+
+def _averaged(model: Model) -> list[Tensor]:
+    return [*model.parameters(), *filter(torch.is_floating_point, model.buffers())]
 
 
 def _estimate_statistics(model: Model, images: Tensor) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from addalib.records import Curves, UnlabelledRecord
-from addalib.signals import entropy
+from addalib.signals import entropy, seems_uneven
 
 COLLAPSED_SPREAD = 0.7  # as if only five of ten classes were ever answered
 DISCRIMINATOR_WINS = 0.9
@@ -42,10 +42,15 @@ def advice(record: UnlabelledRecord) -> str:
     before, after = (entropy(answers.sum(axis) / answers.sum()) for axis in (1, 0))
     doubts = record.adapt_curves["entropy"][0] or 0.0, record.final("entropy")
     safer = "The base model is the safer choice"
-    if after < before - CLEAR_CHANGE:
-        return f"{safer}: adapting has gathered the answers onto fewer classes."
     if doubts[1] > doubts[0] + CLEAR_CHANGE:
         return f"{safer}: adapting has made the answers less certain."
+    if _guesses_the_balance(record) and seems_uneven(before, doubts[0]):
+        return (
+            "The base model's answers suggest that some classes are far commoner than others. If "
+            "so, use the adapted model. If not, run again with --set adapt.target_classes=even."
+        )
+    if after < before - CLEAR_CHANGE:
+        return f"{safer}: adapting has gathered the answers onto fewer classes."
     if after > before + CLEAR_CHANGE:
         return (
             "Use the adapted model if your classes are about equally common. If they are not, the "
@@ -54,6 +59,11 @@ def advice(record: UnlabelledRecord) -> str:
     if 1 - answers.trace() / answers.sum() > FAR_DRIFT:
         return "Neither model is a safe choice: they disagree on most images. Check some by eye."
     return "Nothing in the label-free signals speaks against the adapted model."
+
+
+def _guesses_the_balance(record: UnlabelledRecord) -> bool:
+    settings = record.settings.get("adapt", {})
+    return settings.get("method") == "self-training" and "target_classes" not in settings
 
 
 def _game(accuracy: float) -> str:
