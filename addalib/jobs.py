@@ -81,7 +81,7 @@ class Run:
     def _shifts(self, recipe: str) -> list[Shift]:
         """`all` leaves out those whose source has no labels."""
         shifts = self.experiment.shifts_of(recipe)
-        if not (self.experiment.recipes[recipe].shifts or self.experiment.shifts):
+        if not self.experiment.listed_shifts(recipe):
             shifts = [shift for shift in shifts if self.origins[shift[0]].labelled[0]] or shifts
         for source, target in shifts:
             check_pair(self.origins[source], self.origins[target])

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
@@ -55,10 +56,17 @@ EncoderName = Literal["lenet", "lenet-batch-norm", "convnet"]
 Scoring = Literal["evaluation", "training"]
 DomainName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$"), AfterValidator(str.lower)]
 Shift = tuple[DomainName, DomainName]
-Shifts = Annotated[
-    Annotated[list[Shift], Field(min_length=1)] | None,
-    BeforeValidator(lambda value: None if str(value).lower() == "all" else value),
-]
+_LISTED: TypeAdapter[list[Shift]] = TypeAdapter(Annotated[list[Shift], Field(min_length=1)])
+
+
+def _all_or_listed(value: Any) -> Any:
+    """Checked ahead of the union, which would report a mistake once for each of its forms."""
+    if value is None:
+        return None
+    return "all" if str(value).lower() == "all" else _LISTED.validate_python(value)
+
+
+Shifts = Annotated[list[Shift] | Literal["all"] | None, BeforeValidator(_all_or_listed)]
 
 
 class Settings(BaseModel):
@@ -228,13 +236,17 @@ class Experiment(Settings):
     def _names_are_domains(self) -> Self:
         lists = {f"recipes.{name}.shifts": recipe.shifts for name, recipe in self.recipes.items()}
         for key, shifts in {"shifts": self.shifts, **lists}.items():
-            for shift in shifts or []:
+            for shift in shifts if isinstance(shifts, list) else []:
                 if shift not in permutations(self.domains, 2):
                     raise ValueError(f"{key}: {list(shift)} is not two of {[*self.domains]}")
         if unknown := self.test_images.keys() - self.domains.keys():
             raise ValueError(f"test_images: {min(unknown)} is not one of {[*self.domains]}")
         return self
 
+    def listed_shifts(self, recipe: str) -> list[Shift] | None:
+        """None for all of them."""
+        shifts = self.recipes[recipe].shifts or self.shifts
+        return shifts if isinstance(shifts, list) else None
+
     def shifts_of(self, recipe: str) -> list[Shift]:
-        listed = self.recipes[recipe].shifts or self.shifts
-        return list(dict.fromkeys(listed or permutations(self.domains, 2)))
+        return list(dict.fromkeys(self.listed_shifts(recipe) or permutations(self.domains, 2)))

@@ -132,3 +132,22 @@ def test_a_notebook_parameter_outside_the_experiment_is_refused(wrong):
 def test_imports_point_one_way(imports, unwanted):
     code = f"import sys, {imports}; sys.exit({unwanted!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("of_experiment", "of_recipe", "count"),
+    [
+        ("[[printed, street]]", "all", 6),
+        ("[[printed, street]]", "null", 1),
+        ("all", "[[printed, street]]", 1),
+        ("all", "null", 6),
+    ],
+)
+def test_a_recipes_shifts_replace_the_experiments(of_experiment, of_recipe, count):
+    overrides = f"shifts={of_experiment}", f"recipes={{a: {{shifts: {of_recipe}}}}}", "seeds=[0]"
+    assert len(Run.open("demo", overrides=overrides).jobs()) == count
+
+
+def test_every_variant_has_the_papers_protocol_to_compare_with():
+    experiment = Run.open("variants").experiment
+    assert len(experiment.shifts_of("adda")) == 6
