@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
 from addalib.methods.adda import accuracy, discriminator_loss, domain_labels, encoder_loss
 from addalib.methods.base import Adaptation, descend
@@ -23,9 +23,8 @@ class Aae(Adaptation):
     replayable = True
 
     def prepare(self) -> None:
-        settings, classes = self.settings, len(self.model.classes)
-        width, pixels = classes + STYLES, self.target.images[0].numel()
-        self.one_hot = torch.eye(classes, device=self.model.device)
+        settings, width = self.settings, len(self.model.classes) + STYLES
+        pixels = self.target.images[0].numel()
         self.style = nn.Linear(self.model.encoder.width, STYLES)
         self.decoder = nn.Sequential(nn.Linear(width, 500), nn.ReLU(), nn.Linear(500, pixels))
         self.discriminator = discriminator(width, settings.discriminator_width)
@@ -65,4 +64,4 @@ class Aae(Adaptation):
 
     def prior(self, labels: Tensor) -> Tensor:
         styles = torch.randn(len(labels), STYLES, device=labels.device)
-        return torch.cat([self.one_hot[labels], styles], 1)
+        return torch.cat([one_hot(labels, len(self.model.classes)), styles], 1)
