@@ -21,7 +21,7 @@ test: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)python -m benchmarks.whole_paper
 
-# Adds the records and pictures of runs/NAME to figures/NAME, and rebuilds the tables there.
+# Adds the records and pictures of runs/NAME to figures/NAME, and rebuilds the report there.
 publish: $(INSTALLED)
 	test -n "$(NAME)" || { echo "Usage: make publish NAME=paper"; exit 2; }
 	mkdir -p "figures/$(NAME)"

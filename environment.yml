@@ -8,16 +8,17 @@ dependencies:
   - pytorch>=2.6  # conda picks the CUDA build on a machine that has a GPU
   - torchvision
   - beautifulsoup4>=4.13
-  - filelock
-  - ipykernel
+  - filelock>=3.12.3
+  - ipykernel>=7
   - ipywidgets>=8.1
   - jupyterlab>=4
   - latex2mathml>=3.77
   - matplotlib-base>=3.8
-  - nbconvert-core>=7.16
+  - nbconvert-core>=7.16.5
   - numba>=0.61
   - pandas>=2.2
   - papermill>=2.6
+  - pillow>=11.3
   - pooch
   - pydantic>=2.7
   - rich

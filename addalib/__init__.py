@@ -6,31 +6,40 @@ adapted = addalib.adapt(base, usps.train, mnist.train.images)
 addalib.evaluate(adapted, mnist.test)
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
 # Imported on first use: torch takes seconds, and the command line does without it.
-_HOMES = {
-    "AddalibError": "errors",
-    "Adapt": "settings",
-    "Compute": "settings",
-    "ImageFormat": "settings",
-    "Pretrain": "settings",
-    "Randomization": "settings",
-    "Split": "data.domain",
-    "load_domain": "data.cache",
-    "as_domain": "data.own",
-    "best_recipe": "workflow.own_run",
-    "predict": "prediction",
-    "explore": "explorers.chooser",
-    "pretrain": "training",
-    "adapt": "training",
-    "evaluate": "evaluation",
-    "save_model": "store",
-    "load_model": "store",
-    "Run": "jobs",
+_NAMES = {
+    "errors": "AddalibError",
+    "settings": "Adapt Compute ImageFormat Pretrain Randomization",
+    "data.domain": "Split",
+    "data.cache": "load_domain is_present",
+    "data.own": "as_domain",
+    "training": "pretrain adapt",
+    "evaluation": "evaluate",
+    "prediction": "predict",
+    "store": "save_model load_model",
+    "observers": "adaptation_observer",
+    "randomization": "randomized_samples",
+    "methods": "method_named",
+    "methods.base": "Adaptation descend",
+    "methods.supervised": "Supervised",
+    "study.results": "load_results",
+    "study.gradcam": "grad_cam",
+    "batch.jobs": "Run",
+    "batch.analysis": "analyse",
+    "batch.report": "Report",
+    "batch.own_run": "best_recipe",
+    "explorers.chooser": "explore",
+    "explorers.study": "Study",
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 __all__ = [*_HOMES]
+
+if "ipykernel" in sys.modules:  # so that the notice stands above an old notebook's ImportError
+    print(end=import_module("addalib.batch.shipped").refresh_notice())
 
 
 def __getattr__(name: str) -> Any:

@@ -1,3 +1,3 @@
-from addalib.cli import main
+from addalib.batch.cli import main
 
 main()

@@ -1,4 +1,4 @@
-"""Encoders turn an image into features: the paper's LeNet, and a small modern network."""
+"""Encoders turn an image into features: the paper's LeNet, a modern network, or your own."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,9 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from addalib.settings import EncoderName, ImageFormat
+from addalib.errors import AddalibError
+from addalib.parts import Part
+from addalib.settings import ImageFormat
 from addalib.speed.convpool import ConvPool
 
 
@@ -14,9 +16,8 @@ class Encoder(nn.Module):
     """`convolutions` is free of randomness, so a frozen encoder runs it only once an image."""
 
     width: int  # features
-    attention_stride: int  # pixels between the cells of `attention_layer`
+    attention_stride: float | None = None  # pixels between the cells of `attention_layer`
     convolutions: nn.Sequential
-    dropout: nn.Module
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.head(self.convolutions(pixels))
@@ -24,9 +25,15 @@ class Encoder(nn.Module):
     def head(self, maps: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def attention_layer(self) -> nn.Module:
+    def set_dropout(self, on: bool) -> None:
+        for layer in self.modules():
+            if "Dropout" in type(layer).__name__:
+                layer.train(on)
+
+    def attention_layer(self) -> nn.Module | None:
         """The layer whose maps Grad-CAM weighs. May rearrange the encoder, so call it on a copy."""
-        raise NotImplementedError
+        layers = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
+        return layers[-1] if layers else None
 
 
 class LeNet(Encoder):
@@ -66,13 +73,28 @@ class ConvNet(Encoder):
             _block(_conv(64, 128), nn.MaxPool2d(2)),
             _block(_conv(128, self.width)),
         )
-        self.dropout = nn.Identity()
 
     def head(self, maps: Tensor) -> Tensor:
         return maps.mean((2, 3))
 
     def attention_layer(self) -> nn.Module:
         return self.convolutions[4]  # earlier maps are often empty, and the last one is even
+
+
+class OwnEncoder(Encoder):
+    """Any module from pixels, as (image, channel, row, column) in [0, 1], to features."""
+
+    def __init__(self, image: ImageFormat, make: Callable[[ImageFormat], nn.Module]) -> None:
+        super().__init__()
+        self.convolutions, self.network = nn.Sequential(), make(image)
+        if not isinstance(self.network, nn.Module):
+            raise AddalibError(f"An encoder should return a torch module, not {self.network!r}.")
+        with torch.no_grad():
+            self.width = self.eval()(torch.zeros(2, *image.shape[::-1])).shape[1]
+        self.train()
+
+    def head(self, maps: Tensor) -> Tensor:
+        return self.network(maps.clone(memory_format=torch.contiguous_format)).flatten(1)
 
 
 class Standardise(nn.Module):
@@ -93,8 +115,12 @@ def _block(conv: nn.Conv2d, *pool: nn.Module) -> nn.Module:
     return nn.utils.convert_conv2d_weight_memory_format(block, torch.channels_last)
 
 
-ENCODERS: dict[EncoderName, Callable[[ImageFormat], Encoder]] = {
+ENCODERS: dict[str, Callable[[ImageFormat], Encoder]] = {
     "lenet": LeNet,
     "lenet-batch-norm": partial(LeNet, batch_norm=True),
     "convnet": ConvNet,
 }
+
+
+def make_encoder(name: str, image: ImageFormat) -> Encoder:
+    return OwnEncoder(image, name.value) if isinstance(name, Part) else ENCODERS[name](image)

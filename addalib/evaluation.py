@@ -1,19 +1,19 @@
 """Run a model over images, and score it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from addalib.data.domain import Split, check_images
+from addalib.data.domain import UNKNOWN, Split, check_images
 from addalib.errors import AddalibError
 from addalib.models import Model, to_pixels
 from addalib.runtime import exactly, random_stream
 from addalib.settings import Scoring
 
 if TYPE_CHECKING:
-    from addalib.plots.style import Figure
+    from matplotlib.figure import Figure
 
 _BATCH = 200  # the paper's; it matters only to scoring in training mode
 
@@ -29,9 +29,7 @@ def infer(
     with torch.no_grad(), exactly(model.device), random_stream(model.device, "scoring"):
         for start in range(0, len(images), _BATCH):
             batch = slice(start, start + _BATCH)
-            encoded = model.encoder(
-                to_pixels(torch.from_numpy(images[batch].copy()).to(model.device))
-            )
+            encoded = model.encoder(to_pixels(torch.tensor(images[batch]).to(model.device)))
             features[batch] = encoded.float().cpu().numpy()
             probabilities[batch] = model.classifier(encoded).float().softmax(1).cpu().numpy()
     return features, probabilities
@@ -61,29 +59,34 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
-        return float(self.correct.mean())
+        return float(self.correct[self.labels != UNKNOWN].mean())
 
     @property
     def confusion(self) -> np.ndarray:
         """Counts, with a row for each true class."""
-        return cross_count(self.labels, self.predictions, len(self.split.classes))
+        scored = self[self.labels != UNKNOWN]
+        return cross_count(scored.labels, scored.predictions, len(self.split.classes))
 
-    def sample(self, count: int) -> "Evaluation":
-        chosen = self.split.sample_indices(count)
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Evaluation":
         return Evaluation(self.split[chosen], self.features[chosen], self.probabilities[chosen])
 
+    def sample(self, count: int) -> "Evaluation":
+        return self[self.split.sample_indices(count)]
+
     def plot(self) -> "Figure":
-        from addalib.plots.scores import confusion_matrices  # here, as it is slow to import
+        from addalib.plots import confusion_matrices  # here, as it is slow to import
 
         return confusion_matrices({repr(self): self.confusion}, self.split.classes)
 
     def __repr__(self) -> str:
         if not self.split.labelled:
             return f"answers on {len(self.split):,} images that have no labels"
-        return f"accuracy {self.accuracy:.4f} on {len(self.split):,} images"
+        return f"accuracy {self.accuracy:.4f} on {self.confusion.sum():,} images"
 
     def _repr_png_(self) -> bytes | None:
-        return self.plot().png() if self.split.labelled else None
+        from addalib.plots import render
+
+        return render(self.plot()) if self.split.labelled else None
 
 
 def cross_count(rows: np.ndarray, columns: np.ndarray, classes: int) -> np.ndarray:
@@ -92,8 +95,4 @@ def cross_count(rows: np.ndarray, columns: np.ndarray, classes: int) -> np.ndarr
 
 
 def evaluate(model: Model, split: Split, scoring: Scoring = "evaluation") -> Evaluation:
-    if not split.labelled:
-        split = replace(split, classes=model.classes)
-    if split.classes != model.classes:
-        raise AddalibError(f"The model knows {model.classes}, but the images have {split.classes}.")
-    return Evaluation(split, *infer(model, split.images, scoring))
+    return Evaluation(split.in_classes(model.classes), *infer(model, split.images, scoring))

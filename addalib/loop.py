@@ -8,11 +8,12 @@ from itertools import islice
 from typing import Protocol
 
 import torch
-from tqdm import tqdm
 
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
 from addalib.models import Model
+from addalib.parts import Part
+from addalib.progress import progress
 from addalib.runtime import random_stream, set_random_state
 from addalib.speed.replay import Replay, Step
 
@@ -60,12 +61,14 @@ def _steps(
 ) -> Generator[float, None, None]:
     """Yields before each step. Each epoch has a random stream of its own."""
     rows, device = method.model.history.rows, method.model.device
-    replays = method.replayable and device.type == "cuda"
+    # A user's code is recorded only if it says so itself: a subclass may read more than tensors.
+    built_in = not isinstance(method.model.encoder_name, Part)
+    replays = vars(type(method)).get("replayable") and built_in and device.type == "cuda"
     update = Replay(method.step, method.optimizers, device) if replays else method.step
     per_epoch, steps = method.schedule.length(*method.sizes)
     epochs = math.ceil(steps / per_epoch)
     # Epoch 0 trains nothing: it shows the observer the start.
-    for epoch in tqdm(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):
+    for epoch in progress(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):
         end = min(epoch * per_epoch, steps)
         row: dict[str, float] = {"epoch": epoch, "step": end}
         with random_stream(device, seed, stage, epoch):
@@ -97,10 +100,10 @@ def _run_epoch(
         yield step / last
         method.advance((step + 0.5) / last)
         for name, value in update(tuple(batches)).items():
-            values.setdefault(name, []).append(value.detach())
+            values.setdefault(name, []).append(torch.as_tensor(value).detach())
     method.epoch_so_far = {}
     # Read once an epoch: reading at each step would make a GPU wait.
-    return {name: torch.stack(series).mean().item() for name, series in values.items()}
+    return {name: torch.stack(series).float().mean().item() for name, series in values.items()}
 
 
 def _is_observed(epoch: int, epochs: int) -> bool:

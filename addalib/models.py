@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from addalib.encoders import ENCODERS
-from addalib.settings import EncoderName, ImageFormat
+from addalib.encoders import make_encoder
+from addalib.settings import ImageFormat
 
 
 @dataclass
@@ -19,15 +20,16 @@ class History:
     seconds: float = 0.0
     device: str = ""
     precision: str = ""
+    origin: dict[str, Any] = field(default_factory=dict)  # commit, revision, versions, hardware
 
 
 class Model(nn.Module):
     """An encoder and a classifier: the paper's base model, or its ADDA model once adapted."""
 
-    def __init__(self, encoder: EncoderName, image: ImageFormat, classes: Sequence[str]) -> None:
+    def __init__(self, encoder: str, image: ImageFormat, classes: Sequence[str]) -> None:
         super().__init__()
         self.encoder_name, self.image, self.classes = encoder, image, tuple(classes)
-        self.encoder = ENCODERS[encoder](image)
+        self.encoder = make_encoder(encoder, image)
         self.classifier = nn.Linear(self.encoder.width, len(classes))
         self.history = History()
         # Batch-norm statistics of the source, if a method keeps them beside the target's.

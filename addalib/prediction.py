@@ -1,24 +1,27 @@
 """Use a saved model on new images."""
 
 import csv
+import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tqdm import tqdm
 
 from addalib import files
 from addalib.data.cache import load_domain
-from addalib.data.folders import image_files
+from addalib.data.catalogue import DOMAINS
+from addalib.data.folders import walk
 from addalib.data.own import npz_parts
 from addalib.data.pixels import as_images, read_image
+from addalib.data.sheets import SUFFIXES, list_sheet
 from addalib.errors import AddalibError
 from addalib.evaluation import infer
 from addalib.models import Model
+from addalib.progress import progress
 from addalib.runtime import choose_device
-from addalib.settings import DOMAINS, Compute, ImageFormat
+from addalib.settings import Compute, ImageFormat
 from addalib.store import load_model
 
 if TYPE_CHECKING:
@@ -35,13 +38,13 @@ def predict(model: Model | str | Path, images: Any) -> "DataFrame":
     return DataFrame(_rows(model, images), columns=COLUMNS)
 
 
-def write_predictions(model: Path, images: str, out: Path, data: Path | None = None) -> int:
-    """Returns the number of images. `out` appears only once it is complete."""
-    count = 0
+def write_predictions(model: Model, images: str, out: Path, data: Path | None = None) -> int:
+    """Returns the number of images. `out` appears once it is complete. The old one is kept."""
+    count, model = 0, model.to(choose_device(Compute()))
     if out.is_file() and out.stat().st_size and not _holds_predictions(out):
         raise AddalibError(f"{out} is there already, and holds no predictions. Choose another.")
     with (
-        files.replacing(out) as partial,
+        files.replacing(out, files.backup_beside(out)) as partial,
         partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         writer = csv.writer(file)
@@ -54,7 +57,7 @@ def write_predictions(model: Path, images: str, out: Path, data: Path | None = N
 
 def _holds_predictions(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.readline(100).strip() == ",".join(COLUMNS).encode()
+        return all(name.encode() in file.peek(100)[:100] for name in COLUMNS[:3])
 
 
 def _rows(
@@ -62,12 +65,12 @@ def _rows(
 ) -> Iterator[tuple[str, str, float]]:
     if not isinstance(model, Model):
         model = load_model(model).to(choose_device(Compute()))
-    with tqdm(desc="predicting", unit=" images", delay=1, leave=False) as progress:
+    with progress(desc="predicting", unit=" images", delay=1, leave=False) as bar:
         for names, chunk in _chunks(images, model.image, data):
             probabilities = infer(model, chunk)[1]
             labels = (model.classes[index] for index in probabilities.argmax(1))
             yield from zip(names, labels, probabilities.max(1).tolist(), strict=True)
-            progress.update(len(names))
+            bar.update(len(names))
 
 
 def _chunks(
@@ -94,10 +97,14 @@ def _chunks(
 
 
 def _file_chunks(path: Path, image: ImageFormat) -> Iterator[tuple[list[str], np.ndarray]]:
-    root, found = (path, image_files(path)) if path.is_dir() else (path.parent, iter([path]))
+    root, found = path.parent, iter([path])
+    if path.is_dir():
+        root, found = path, (file for _, images, _ in walk(path) for file in images)
+    elif path.suffix.lower() in SUFFIXES:
+        found = iter(list_sheet(path).files)
     if not (chunk := list(islice(found, _CHUNK))):
         raise AddalibError(f"There are no images in {path}.")
     while chunk:
-        names = [file.relative_to(root).as_posix() for file in chunk]
+        names = [Path(os.path.relpath(file, root)).as_posix() for file in chunk]
         yield names, np.stack([read_image(file, image) for file in chunk])
         chunk = list(islice(found, _CHUNK))

@@ -4,15 +4,17 @@ import json
 import os
 import platform
 import subprocess
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import torch
 
-_PACKAGES = ("addalib", "torch", "numba", "numpy", "scikit-learn", "pillow", "captum")
+_PACKAGES = ("addalib", "torch", "numba", "numpy", "scikit-learn", "pillow")
 
 
+@cache  # the code that a process has imported does not change
 def environment() -> dict[str, Any]:
     versions = {name: metadata.version(name) for name in _PACKAGES}
     return {
@@ -34,10 +36,8 @@ def hardware() -> str:
 def _commit() -> str | None:
     checkout = Path(__file__).parent.parent
     if not (checkout / ".git").exists():
-        installed_from = json.loads(
-            metadata.distribution("addalib").read_text("direct_url.json") or "{}"
-        )
-        return installed_from.get("vcs_info", {}).get("commit_id")
+        installed_from = metadata.distribution("addalib").read_text("direct_url.json")
+        return json.loads(installed_from or "{}").get("vcs_info", {}).get("commit_id")
 
     def git(arguments: str) -> str:
         return subprocess.run(

@@ -1,11 +1,15 @@
 """Domain randomization (Tobin et al., arXiv:1703.06907) of whole batches of images."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from addalib.models import to_pixels
+from addalib.runtime import random_stream
 from addalib.settings import Randomization
+
+ON_PLAIN_ONLY = "thicken", "neighbours", "serifs"
 
 
 class Images:
@@ -18,6 +22,18 @@ class Images:
     def __call__(self, batch: Tensor) -> Tensor:
         pixels = to_pixels(self.images.index_select(0, batch))
         return randomize(pixels, self.settings, self.plain) if self.settings else pixels
+
+
+def randomized_samples(
+    images: np.ndarray, settings: Randomization, count: int = 12
+) -> dict[str, np.ndarray]:
+    """Some of the images as they are given, and three random draws of them."""
+    shown = torch.linspace(0, len(images) - 1, min(count, len(images))).long()
+    rows, draw = {"as given": images[shown.numpy()]}, Images(torch.tensor(images), settings)
+    with random_stream(torch.device("cpu"), "samples"):
+        for number in (1, 2, 3):
+            rows[f"draw {number}"] = (255 * draw(shown).permute(0, 2, 3, 1)).round().byte().numpy()
+    return rows
 
 
 def has_plain_background(images: Tensor) -> bool:

@@ -1,7 +1,9 @@
 """Device, precision, threads and random streams."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
 
 import torch
 
@@ -14,11 +16,29 @@ def choose_device(compute: Compute) -> torch.device:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cuda", *present] if torch.cuda.is_available() else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    if compute.device not in ("auto", *present):
+    if compute.device == "auto":
+        return torch.device(next(name for name in present if not _fault(name)))
+    if compute.device not in present:
         raise AddalibError(
             f"compute.device is {compute.device}, but this machine has only {', '.join(present)}."
         )
-    return torch.device(present[0] if compute.device == "auto" else compute.device)
+    if fault := _fault(compute.device):
+        raise AddalibError(f"compute.device is {compute.device}, but {fault}.")
+    return torch.device(compute.device)
+
+
+@cache
+def _fault(device: str) -> str:
+    """Why a device that is present cannot be used, if it cannot."""
+    if device == "mps" and torch.__version__ < "2.14":
+        return "before torch 2.14, its batch normalization gives wrong gradients"
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        if "out of memory" in str(error):  # says nothing of the card, and must not change results
+            raise
+        return f"this build of torch cannot run on it ({str(error).splitlines()[0]})"
+    return ""
 
 
 def choose_precision(compute: Compute) -> str:
@@ -50,20 +70,38 @@ def computing(compute: Compute) -> Iterator[torch.device]:
         torch.set_num_threads(threads)
 
 
-def exactly(device: torch.device) -> AbstractContextManager:
+@contextmanager
+def exactly(device: torch.device) -> Iterator[None]:
     """By default cuDNN sums in any order, and rounds float32 to ten bits."""
-    if device.type != "cuda":
-        return nullcontext()
-    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+    cudnn: Any = torch.backends.cudnn
+    # Once anyone has set `fp32_precision`, touching the older `allow_tf32` raises.
+    exact = (
+        (cudnn.conv, "fp32_precision", "ieee")
+        if hasattr(cudnn, "conv")
+        else (cudnn, "allow_tf32", False)
+    )
+    flags = [exact, (cudnn, "deterministic", True), (cudnn, "benchmark", False)]
+    with ExitStack() as restore:
+        for owner, name, value in flags if device.type == "cuda" else ():
+            restore.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
 
 
 @contextmanager
 def random_stream(device: torch.device, *name: int | str) -> Iterator[None]:
     """Draw from the stream of this name, and leave the caller's random state as it was."""
-    accelerators = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(accelerators, device_type=device.type):
-        torch.manual_seed(int(digest(*name), 16))
+    seed, states = int(digest(*name), 16), random_state(device)
+    torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every device
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
+    try:
         yield
+    finally:
+        set_random_state(device, states)
 
 
 def random_state(device: torch.device) -> list[torch.Tensor]:

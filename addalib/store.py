@@ -5,7 +5,7 @@ import math
 import os
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import reduce
 from pathlib import Path
@@ -17,13 +17,15 @@ from safetensors.torch import save
 from torch import Tensor
 
 from addalib import files
+from addalib.encoders import ENCODERS
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
 from addalib.models import History, Model
+from addalib.parts import Part
 from addalib.runtime import random_state
 from addalib.settings import ImageFormat
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT_SECONDS = float(os.environ.get("ADDALIB_CHECKPOINT_SECONDS", 20))
 _SOURCE = "source_statistics/"
 
@@ -39,12 +41,24 @@ def save_model(model: Model, path: str | Path) -> None:
     _write(Path(path), model.state_dict() | _under(_SOURCE, model.source_statistics), about)
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path, encoder: Callable[[ImageFormat], Any] | None = None) -> Model:
+    """A model with an encoder of your own needs that `encoder`: the file imports nothing."""
     tensors, about = _read(Path(path))
+    name = about["encoder"]
+    if name not in ENCODERS:
+        if encoder is None:
+            raise AddalibError(
+                f"{path} was trained with the encoder {name!r}, and a model file never imports "
+                "code. Give that function: load_model(path, encoder=...), or --encoder module:name."
+            )
+        name = Part.of(encoder, name)
     with torch.random.fork_rng([]):  # initial weights would draw from the caller's stream
-        model = Model(about["encoder"], ImageFormat(**about["image"]), about["classes"])
+        model = Model(name, ImageFormat(**about["image"]), about["classes"])
     model.source_statistics = _take(tensors, _SOURCE)
-    model.load_state_dict(tensors)
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise AddalibError(f"The weights in {path} do not fit this encoder. {error}") from error
     model.history = History(**about["history"])
     return model.eval()
 
@@ -92,7 +106,10 @@ class FolderCheckpoints:
                         for name, value in state.items()
                     }
             optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
-        method.model.history = History(**about["history"])
+        history, now = History(**about["history"]), method.model.history.origin
+        if not now.items() <= history.origin.items():
+            history.origin = now | {"begun_with": history.origin}
+        method.model.history = history
 
     def discard(self) -> None:
         for path in (self.path, self.progress, *self.path.parent.glob(".*.safetensors.*.partial")):
@@ -116,7 +133,7 @@ def _checksum(tensors: dict[str, Tensor]) -> int:
 
 
 def _write(path: Path, tensors: dict[str, Tensor], about: dict[str, Any]) -> None:
-    on_cpu = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    on_cpu = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}  # untied
     about = {"format": FORMAT_VERSION, "checksum": _checksum(on_cpu), **about}
     files.write(path, save(on_cpu, {"addalib": json.dumps(about)}))
 

@@ -1,5 +1,6 @@
 """The two training stages."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,20 +8,24 @@ import torch
 
 from addalib.data.domain import Split, check_images, format_of
 from addalib.data.pixels import as_images
+from addalib.encoders import ENCODERS
 from addalib.errors import AddalibError
 from addalib.loop import Checkpoints, Observer, train
-from addalib.methods import method_named
+from addalib.methods import method_named, revision_of
+from addalib.methods.base import TRAINING_VERSION
 from addalib.models import History, Model
+from addalib.parts import resolve
+from addalib.provenance import environment
 from addalib.runtime import choose_precision, computing, random_stream
-from addalib.selection import Selection
-from addalib.settings import Adapt, Compute, EncoderName, Pretrain
+from addalib.settings import Adapt, Compute, ImageFormat, Pretrain
+from addalib.signals import Selection
 
 
 def pretrain(
     source: Split,
-    settings: Pretrain = Pretrain(),
+    settings: Pretrain | None = None,
     *,
-    encoder: EncoderName = "lenet",
+    encoder: str | Callable[[ImageFormat], torch.nn.Module] = "lenet",
     seed: int = 0,
     compute: Compute = Compute(),
     observer: Observer | None = None,
@@ -31,10 +36,14 @@ def pretrain(
 
     With `interruptible`, Ctrl-C returns the model as far as it has got.
     """
-    _check_labelled(source)
+    source, settings = _labelled(source), (settings or Pretrain()).checked()
+    try:
+        encoder = resolve(encoder, ENCODERS, None)
+    except ValueError as error:
+        raise AddalibError(f"The encoder {error}.") from None
     with computing(compute) as device, random_stream(device, seed, "pretrain"):
         model = Model(encoder, format_of(source.images), source.classes).to(device)
-        model.history = History(device=device.type, precision=choose_precision(compute))
+        model.history = _history(settings.method, compute, device)
         images, labels = _on(device, source.images, source.labels)
         method = method_named(settings.method)(model, images, labels.long(), settings)
         return train(method, "pretrain", seed, observer, checkpoints, interruptible)
@@ -44,7 +53,7 @@ def adapt(
     base: Model,
     source: Split,
     target_images: Any,
-    settings: Adapt = Adapt(),
+    settings: Adapt | None = None,
     *,
     seed: int = 0,
     compute: Compute = Compute(),
@@ -53,7 +62,7 @@ def adapt(
     interruptible: bool = False,
 ) -> Model:
     """Adapt a copy of `base`. The target comes as images alone, so its labels cannot be read."""
-    _check_labelled(source)
+    source, settings = _labelled(source), (settings or Adapt()).checked()
     if source.classes != base.classes:
         raise AddalibError(f"The model knows {base.classes}, but the source has {source.classes}.")
     check_images(source.images, base.image)
@@ -62,7 +71,7 @@ def adapt(
     with computing(compute) as device, random_stream(device, seed, "adapt"):
         model = base.for_source().to(device)
         model.source_statistics = {}
-        model.history = History(device=device.type, precision=choose_precision(compute))
+        model.history = _history(settings.method, compute, device)
         images, labels, target = _on(device, source.images, source.labels, target_images)
         method = method_named(settings.method)(model, images, labels.long(), target, settings)
         if settings.select == "information":
@@ -70,12 +79,19 @@ def adapt(
         return train(method, "adapt", seed, observer, checkpoints, interruptible)
 
 
-def _check_labelled(source: Split) -> None:
-    if not source.labelled:
-        raise AddalibError("The source has no labels. It needs at least two classes.")
+def _labelled(source: Split) -> Split:
+    if not isinstance(source, Split):
+        raise AddalibError("The source should be a split, such as addalib.as_domain(...).train.")
+    if not source.labelled or len(source.classes) < 2:
+        raise AddalibError("The source needs labels of at least two classes.")
+    return source.with_labels()
+
+
+def _history(method: str, compute: Compute, device: torch.device) -> History:
+    code = {"method": f"{method}", "revision": revision_of(method), "training": TRAINING_VERSION}
+    precision, origin = choose_precision(compute), code | environment()
+    return History(device=device.type, precision=precision, origin=origin)
 
 
 def _on(device: torch.device, *arrays: np.ndarray) -> list[torch.Tensor]:
-    return [
-        torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device) for array in arrays
-    ]
+    return [torch.from_numpy(np.require(a, requirements=["C", "W"])).to(device) for a in arrays]

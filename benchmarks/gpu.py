@@ -4,7 +4,7 @@ import time
 from unittest.mock import patch
 
 import addalib
-from addalib.jobs import Job, Run
+from addalib.batch.jobs import Job, Run
 from addalib.methods import method_named
 from addalib.models import Model
 from benchmarks import everyday, measure

@@ -12,10 +12,12 @@ import numpy as np
 import scipy.io
 
 import addalib
+from addalib.batch.jobs import Job, Run
+from addalib.batch.plan import plan
+from addalib.batch.scheduler import snakemake_command, what_would_run, write_plan
 from addalib.data.catalogue import FILES
-from addalib.jobs import MODEL_FILE, RECORD_FILE, Job, Run
-from addalib.workflow.batch import snakemake_command, what_would_run, write_plan
-from addalib.workflow.plan import plan
+from addalib.study.identity import MODEL_FILE
+from addalib.study.records import RECORD_FILE
 from benchmarks import measure
 from benchmarks.whole_paper import KEPT
 
@@ -67,9 +69,7 @@ def notebook_seconds(job: Job, stage: str, cache: Path) -> float:
     wanted = "report" if stage == "report" else f"{stage}/{getattr(job, f'{stage}_folder').name}"
     task = next(task for task in plan(run, folder / "timed.yaml") if task.folder == wanted)
     (folder / "timed.json").write_text(f"[{task.model_dump_json()}]")
-    code = (
-        "import os, sys, addalib.workflow.task as t; os.chdir(sys.argv[1]); t.main(*sys.argv[2:])"
-    )
+    code = "import os, sys, addalib.batch.task as t; os.chdir(sys.argv[1]); t.main(*sys.argv[2:])"
     return measure.python(
         "-c", code, run.out, "workflow/timed.json", task.stamp, cache=cache
     ).seconds

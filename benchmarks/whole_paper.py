@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from addalib.jobs import Run
+from addalib.batch.jobs import Run
 from benchmarks import everyday, measure
 
 TIMED_STEPS = 120  # of each everyday job; a USPS epoch is shorter

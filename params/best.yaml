@@ -1,5 +1,6 @@
 # One recipe for all six shifts: a small modern encoder, randomized source images and self-training.
-# Tuned with `--set score_on=held-out`, never on the test splits.
+# It was developed with the labels of these three targets: of held-out training images, except for
+# `most_passes`, which test results prompted. docs/methods.md has the details.
 domains: [mnist, usps, svhn]
 shifts: all
 seeds: [0, 1, 2]

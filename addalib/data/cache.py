@@ -3,35 +3,27 @@
 import hashlib
 import os
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from addalib import files
 from addalib.data import builtin
-from addalib.data.catalogue import FILES, Origin
+from addalib.data.catalogue import DOMAINS, FILES, Origin, locate, name_of
 from addalib.data.domain import Domain, Split
-from addalib.data.folders import image_files
-from addalib.data.own import read_splits
-from addalib.data.pixels import MOST_IMAGES, check_count, preprocess
+from addalib.data.own import listing, read_domain
+from addalib.data.pixels import preprocess
 from addalib.data.readers import READERS
-from addalib.experiments import locate, name_of
-from addalib.settings import DOMAINS, ImageFormat
+from addalib.settings import ImageFormat
 
 _SPLITS = ("train", "test")
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("ADDALIB_CACHE") or user_cache_path("addalib")).expanduser()
-
-
 def data_folder(data: str | Path | None = None) -> Path:
-    chosen = data or os.environ.get("ADDALIB_DATA") or cache_folder() / "data"
+    chosen = data or os.environ.get("ADDALIB_DATA") or files.cache_folder() / "data"
     return Path(chosen).expanduser().resolve()
 
 
@@ -43,7 +35,7 @@ def is_present(name: str, data: str | Path | None = None) -> bool:
 def load_domain(
     name: str | Path, data: str | Path | None = None, image: ImageFormat = ImageFormat()
 ) -> Domain:
-    """A folder, an .npz file, a built-in domain, or one of the paper's from the folder `data`."""
+    """A folder, a CSV or .npz file, or a name. The paper's domains are in the folder `data`."""
     path, origin = prepare(name, data, image)
     arrays = load_file(path)
     train, test = (
@@ -56,13 +48,17 @@ def load_domain(
 def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tuple[Path, Origin]:
     """Make sure that the domain is in the cache. When it is, this reads only a header."""
     place = locate(str(name.absolute()) if isinstance(name, Path) else name, Path())
-    name, folder = name_of(place), cache_folder() / "arrays"
+    name, folder = name_of(place), files.cache_folder() / "arrays"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{name}.lock"):  # notebooks started together do the work once
         known = place in DOMAINS
-        sources = _fetch(name, data_folder(data)) if known else _own_files(Path(place), image)
-        states = [(str(p), (state := p.stat()).st_size, state.st_ctime_ns) for p in sources]
-        made_from = files.digest(states, files.digest_files(Path(__file__).parent.glob("*.py")))
+        found = None if known else listing(Path(place))
+        sources = _fetch(name, data) if known else found.files if found else [Path(place)]
+        made_from = files.digest(
+            [*map(_state, sources)],
+            found and (found.passed_over, [part.labels for part in found.parts]),
+            files.digest_files(Path(__file__).parent.glob("*.py")),
+        )
         key = files.digest([*map(str, sources)] if known else place, image.changes())
         path = folder / f"{name}-{key}.safetensors"
         with suppress(FileNotFoundError, SafetensorError), safe_open(path, "numpy") as cached:
@@ -71,7 +67,7 @@ def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tu
         if known:
             domain = _build(name, sources, image)
         else:
-            domain = Domain.of(name, *read_splits(Path(place), image), own=True)
+            domain = read_domain(name, Path(place), found, image)
         arrays = {
             f"{part}_{kind}": np.ascontiguousarray(getattr(getattr(domain, part), kind))
             for part in _SPLITS
@@ -82,14 +78,14 @@ def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tu
         return path, domain.origin
 
 
-def _own_files(path: Path, image: ImageFormat) -> list[Path]:
-    found = list(islice(image_files(path), MOST_IMAGES + 1)) if path.is_dir() else [path]
-    check_count(len(found), image, path)
-    return found
+def _state(path: Path) -> tuple[object, ...]:
+    """Both times: a copy may keep the modification time, and Windows' ctime is the creation."""
+    state = path.stat()
+    return str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
-def _fetch(name: str, folder: Path) -> list[Path]:
-    paths = []
+def _fetch(name: str, data: str | Path | None) -> list[Path]:
+    paths, folder = [], data_folder(data)
     for file in FILES.get(name, []):
         if not (path := file.find(folder)):
             from addalib.data.download import download  # slow to import, and seldom needed

@@ -10,7 +10,7 @@ from addalib.data.catalogue import DIGITS, Origin
 from addalib.errors import AddalibError
 from addalib.settings import ImageFormat
 
-UNKNOWN = -1  # the label of every image in an unlabelled split
+UNKNOWN = -1  # the label of an image that has none
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Split:
         format_of(self.images)
         if self.labels.shape != (len(self.images),):
             raise AddalibError(f"{len(self.images)} images have {self.labels.size} labels.")
-        if self.labelled and not np.isin(self.labels, range(len(self.classes))).all():
+        if not np.isin(self.labels, range(UNKNOWN, len(self.classes))).all():
             raise AddalibError(f"Labels must run from 0 to {len(self.classes) - 1}.")
 
     @property
@@ -36,13 +36,29 @@ class Split:
     def __getitem__(self, chosen: slice | np.ndarray) -> "Split":
         return Split(self.images[chosen], self.labels[chosen], self.classes)
 
+    def with_labels(self) -> "Split":
+        """The images that have a label."""
+        return self if self.labels.min() != UNKNOWN else self[self.labels != UNKNOWN]
+
+    def in_classes(self, classes: tuple[str, ...]) -> "Split":
+        """With labels as indices into another list of classes, which may have more."""
+        if not self.labelled:
+            return Split(self.images, self.labels, classes)
+        if not set(self.classes) <= set(classes):
+            raise AddalibError(f"The model knows {classes}, but the images have {self.classes}.")
+        numbers = np.array([*map(classes.index, self.classes), UNKNOWN])
+        return Split(self.images, numbers[self.labels], classes)
+
+    def digests(self) -> np.ndarray:
+        return np.array([hashlib.sha256(image.tobytes()).digest() for image in self.images])
+
+    def originals(self) -> np.ndarray:
+        """For each image, the index of the first that is identical to it."""
+        _, first, groups = np.unique(self.digests(), return_index=True, return_inverse=True)
+        return first[groups]
+
     def sample(self, count: int) -> "Split":
         return self[self.sample_indices(count)]
-
-    def divide(self, count: int) -> tuple["Split", "Split"]:
-        """The rest, and a sample."""
-        chosen = self.sample_indices(count)
-        return self[np.delete(np.arange(len(self)), chosen)], self[chosen]
 
     def sample_indices(self, count: int) -> np.ndarray:
         """A fixed sample that keeps the shares of the classes."""
@@ -72,14 +88,36 @@ class Domain:
             fingerprint=content.hexdigest()[:12],
             classes=train.classes,
             labelled=(train.labelled, test.labelled),
+            divided=train is not test,
             **facts,
         )
-        return cls(train, test, origin)
+        whole = cls(train, test, origin)._all_images()
+        digests = np.sort(whole.digests())
+        counts = {
+            "n_labelled": int((whole.labels != UNKNOWN).sum()),
+            "copies": int((digests[1:] == digests[:-1]).sum()),
+            "pixels": hashlib.sha256(digests.tobytes()).hexdigest()[:12],
+        }
+        return cls(train, test, origin.model_copy(update=counts))
 
     def holding_out(self) -> "Domain":
         """For tuning: a part of the training split stands in for the test split."""
         origin = self.origin.holding_out()
-        return Domain(*self.train.divide(origin.n_test), origin)
+        chosen = self.train.sample_indices(origin.n_test)
+        groups = self.train.originals() if origin.own else np.arange(len(self.train))
+        return Domain(self.train[~np.isin(groups, groups[chosen])], self.train[chosen], origin)
+
+    def whole(self) -> "Domain":
+        """All images as both splits, in an order that says nothing of their labels or files."""
+        split = self._all_images()
+        split = split[np.argsort(split.digests(), kind="stable")]
+        return Domain(split, split, self.origin)
+
+    def _all_images(self) -> Split:
+        if not self.origin.divided:
+            return self.train
+        pairs = (self.train.images, self.test.images), (self.train.labels, self.test.labels)
+        return Split(np.concatenate(pairs[0]), np.concatenate(pairs[1]), self.train.classes)
 
 
 def format_of(images: np.ndarray) -> ImageFormat:

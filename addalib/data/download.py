@@ -8,6 +8,7 @@ import pooch
 
 from addalib.data.catalogue import DataFile
 from addalib.errors import AddalibError
+from addalib.progress import progress
 
 TIMEOUT_SECONDS = 30
 
@@ -22,7 +23,8 @@ def download(file: DataFile, folder: Path) -> Path:
             f"{file.url} put there."
         )
     pooch.get_logger().setLevel(logging.WARNING)
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
+    bar = progress(desc=path.name, unit="B", unit_scale=True, delay=1, leave=False)
+    downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)
     try:
         pooch.retrieve(file.url, f"md5:{file.md5}", path.name, path.parent, downloader=downloader)
     except (OSError, ValueError) as error:
@@ -30,4 +32,5 @@ def download(file: DataFile, folder: Path) -> Path:
             f"Could not download {path.name} from {file.url}\n  {error}\n"
             f"Fetch it by other means and put it in {path.parent}"
         ) from error
+    path.chmod(path.parent.stat().st_mode & 0o664)  # pooch's file is readable by its owner alone
     return path

@@ -1,4 +1,4 @@
-"""A user's images as a domain: from a folder, an .npz file or arrays."""
+"""A user's images as a domain: from a folder, a CSV file, an .npz file, arrays or a Dataset."""
 
 import re
 import zipfile
@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
+import psutil
 
-from addalib.data import folders
+from addalib.data import folders, pixels, sheets
 from addalib.data.domain import UNKNOWN, Domain, Split
-from addalib.data.pixels import MOST_BYTES, as_images, check_count, read_image
 from addalib.errors import AddalibError
+from addalib.progress import progress
 from addalib.settings import ImageFormat
 
 FEWEST_IMAGES = 10
@@ -21,27 +21,38 @@ _NPZ_KEYS = (("images", "labels"), ("x", "y"), ("x_train", "y_train"), ("x_test"
 
 class Part(NamedTuple):
     images: np.ndarray
-    labels: list[str] | None
+    labels: list[str | None]
 
 
 def as_domain(images: Any, labels: Any = None, image: ImageFormat = ImageFormat()) -> Domain:
-    """Arrays or tensors as a domain. Labels are class names or whole numbers."""
-    part = _array_part(images, labels, image, "The array")
-    return Domain.of("arrays", *_splits([part], "The array"), own=True)
+    """Arrays, tensors or a torch Dataset. Labels are names or whole numbers, or -1 or None."""
+    if labels is None and pixels.is_sequence(images):
+        images, labels = _items(images, image)
+        return _domain("arrays", [Part(images, _names(labels, "The Dataset"))], "The Dataset")
+    return _domain("arrays", [_array_part(images, labels, image, "The array")], "The array")
 
 
-def read_splits(path: Path, image: ImageFormat) -> tuple[Split, Split]:
-    if path.is_file():
-        return _splits(list(npz_parts(path, image).values()), path)
-    found = folders.parts(path)
-    check_count(sum(len(part.files) for part in found), image, path)
-    return _splits([Part(read_images(files, image), labels) for files, labels in found], path)
+def listing(path: Path) -> folders.Listing | None:
+    """The image files of a folder or a CSV file. None for an .npz file."""
+    if path.is_dir():
+        return folders.list_folder(path)
+    return sheets.list_sheet(path) if path.suffix.lower() in sheets.SUFFIXES else None
+
+
+def read_domain(name: str, path: Path, found: folders.Listing | None, image: ImageFormat) -> Domain:
+    if found is None:
+        return _domain(name, [*npz_parts(path, image).values()], path)
+    pixels.check_count(len(found.files), image, path)
+    parts = [Part(read_images(files, image), labels) for files, labels in found.parts]
+    if not path.is_dir():
+        parts = [Part(images, _without_minus_one(labels, path)) for images, labels in parts]
+    return _domain(name, parts, path, passed_over=found.passed_over)
 
 
 def read_images(files: list[Path], image: ImageFormat) -> np.ndarray:
     images = np.empty((len(files), *image.shape), np.uint8)
-    for index, file in enumerate(tqdm(files, "reading", unit=" images", delay=1, leave=False)):
-        images[index] = read_image(file, image)
+    for index, file in enumerate(progress(files, "reading", unit=" images", delay=1, leave=False)):
+        images[index] = pixels.read_image(file, image)
     return images
 
 
@@ -49,8 +60,12 @@ def npz_parts(path: Path, image: ImageFormat) -> dict[str, Part]:
     """By the name of each array of images."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 2 * MOST_BYTES:
-                raise AddalibError(f"{path} unpacks to over {2 * MOST_BYTES // 10**9} GB.")
+            size = sum(member.file_size for member in archive.infolist())
+        if size > (most := min(2 * pixels.MOST_BYTES, psutil.virtual_memory().available / 2)):
+            raise AddalibError(
+                f"{path} unpacks to {size / 1e9:.1f} GB, and the limit on this machine is "
+                f"{most / 1e9:.1f} GB. Divide it, or save its images as files."
+            )
         with np.load(path, allow_pickle=False) as file:
             keys = {key.lower(): key for key in file}
             pairs = [(keys[x], keys.get(y)) for x, y in _NPZ_KEYS if x in keys]
@@ -67,49 +82,88 @@ def npz_parts(path: Path, image: ImageFormat) -> dict[str, Part]:
         raise AddalibError(f"{path} is not an .npz file of plain arrays ({error}).") from error
 
 
+def _items(dataset: Any, image: ImageFormat) -> tuple[np.ndarray, list[Any]]:
+    """Items are images or (image, label). A torchvision data set also names its classes."""
+    pixels.check_count(len(dataset), image, "The Dataset")
+    names = getattr(getattr(dataset, "dataset", dataset), "classes", None)  # through a Subset
+    images, labels = [], []
+    for index in range(len(dataset)):
+        item = dataset[index]
+        picture, label = item[:2] if isinstance(item, tuple) and item[1:] else (item, None)
+        images.append(pixels.one_image(picture, image, "The Dataset"))
+        if names and isinstance(label, int) and label >= 0:
+            label = re.sub(r"^(\d) - [a-z]+$", r"\1", str(names[label]))  # MNIST's "7 - seven"
+        labels.append(label)
+    return np.stack(images), labels
+
+
 def _array_part(images: Any, labels: Any, image: ImageFormat, name: str) -> Part:
-    images = as_images(images, image, name)
+    images = pixels.as_images(images, image, name)
     if labels is None:
-        return Part(images, None)
-    values = np.asarray(labels.cpu() if hasattr(labels, "cpu") else labels).squeeze()
+        return Part(images, [None] * len(images))
+    values = np.asarray(labels.cpu() if hasattr(labels, "cpu") else labels, object).squeeze()
     if values.shape != (len(images),):
         raise AddalibError(f"{name} has {len(images)} images, but labels of shape {values.shape}.")
-    if values.dtype.kind == "f":
-        if not (np.isfinite(values) & (values == values.round())).all():
+    return Part(images, _names(values.tolist(), name))
+
+
+def _names(labels: list[Any], name: str) -> list[str | None]:
+    def text(label: Any) -> str | None:
+        label = label.item() if hasattr(label, "item") else label
+        if label is None or str(label) in ("", "<NA>") or label != label:
+            return None
+        if isinstance(label, float) and not label.is_integer():
             raise AddalibError(f"{name} has labels that are neither names nor whole numbers.")
-        values = values.astype(int)
-    names = np.char.decode(values) if values.dtype.kind == "S" else values.astype(str)
-    return Part(images, [*map(folders.plain_name, names)] if len(set(names)) > 1 else None)
+        label = int(label) if isinstance(label, float) else label
+        return folders.plain_name(label.decode() if isinstance(label, bytes) else str(label))
+
+    names = [*map(text, labels)]
+    if len(set(names)) == 1:  # one label for all is a filler
+        return [None] * len(names)
+    return _without_minus_one(names, name)
 
 
-def _splits(parts: list[Part], name: object) -> tuple[Split, Split]:
-    """Without labels there is nothing to hold out, so the same images serve as both."""
+def _without_minus_one(labels: list[str | None], where: object) -> list[str | None]:
+    """As in scikit-learn, -1 marks an image without a label."""
+    if set(labels) == {"-1", "1"} or set(labels) >= {"-1", "-2"}:
+        raise AddalibError(
+            f"{where} has the label -1, which means 'no label' but may be a class here. Number "
+            "the classes from 0, or leave an image's label empty if it has none."
+        )
+    return [None if label == "-1" else label for label in labels]
+
+
+def _domain(name: str, parts: list[Part], where: object, **facts: Any) -> Domain:
+    """Without labels there is nothing to hold out, so the same images serve as both splits."""
     if len(parts[0].images) < FEWEST_IMAGES or len(parts[-1].images) < 2:
-        raise AddalibError(f"{name} needs at least {FEWEST_IMAGES} images, and 2 in a test part.")
-    named = next((part.labels for part in parts if part.labels), [])
-    classes = tuple(sorted(set(named), key=_natural))
-    if strays := set(parts[-1].labels or ()) - set(classes):
-        raise AddalibError(f"{name} has {', '.join(sorted(strays))} only in its test part.")
+        raise AddalibError(f"{where} needs at least {FEWEST_IMAGES} images, and 2 in a test part.")
+    found = [{label for label in part.labels if label is not None} for part in parts]
+    named = found[0] or found[-1]
+    if strays := found[-1] - named:
+        raise AddalibError(f"{where} has {', '.join(sorted(strays))} only in its test part.")
+    classes = tuple(sorted(named, key=_natural))
     index = {label: number for number, label in enumerate(classes)}
     train, *rest = (
-        Split(images, np.array([*map(index.get, labels or ())] or [UNKNOWN] * len(images)), classes)
+        Split(images, np.array([index.get(label or "", UNKNOWN) for label in labels]), classes)
         for images, labels in parts
     )
     if rest and (rest[0].labelled or not train.labelled):
-        return train, rest[0]
-    return _hold_out(train, name) if train.labelled else (train, train)
+        return Domain.of(name, train, rest[0], own=True, **facts)
+    held = _held_out(train)
+    splits = (train[~held], train[held]) if held.sum() > 1 else (train, train)
+    return Domain.of(name, *splits, own=True, **facts)
 
 
-def _hold_out(split: Split, name: object) -> tuple[Split, Split]:
-    """A fifth of each class, so that every class stays in the training part."""
+def _held_out(split: Split) -> np.ndarray:
+    """A fifth of each class that has two images. Copies of an image stay on one side."""
     share, held = min(0.2, MOST_TEST_IMAGES / len(split)), np.zeros(len(split), bool)
+    originals = split.originals()
     order = np.random.default_rng(0).permutation(len(split))
-    for label, title in enumerate(split.classes):
+    order = order[originals[order] == order]
+    for label in range(len(split.classes)):
         members = order[split.labels[order] == label]
-        if len(members) < 2:
-            raise AddalibError(f"{name} has only one image of the class {title}. It needs two.")
-        held[members[: max(1, int(share * len(members)))]] = True
-    return split[~held], split[held]
+        held[members[: max(len(members) > 1, int(share * len(members)))]] = True
+    return held[originals]
 
 
 def _natural(name: str) -> tuple[list[Any], str]:

@@ -1,52 +1,82 @@
 """The one way in which pictures and arrays become the bytes that a network sees."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from addalib.errors import AddalibError
 from addalib.settings import ImageFormat
 
 MOST_PIXELS = 80_000_000  # of one image
 MOST_IMAGES, MOST_BYTES = 1_000_000, 4_000_000_000  # of a domain, once preprocessed
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
+# The last two cannot be read. They are listed so that they are named, not skipped in silence.
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
+)
+_ORIENTATION, _PHOTOMETRIC, _WHITE_IS_ZERO = 0x0112, 0x0106, 0
+_UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # EXIF's orientations as Pillow's transposes
 
 
 def read_image(path: Path, image: ImageFormat) -> np.ndarray:
-    too_large = f"{path} has more than {MOST_PIXELS:,} pixels. Scale it down."
+    return _prepared(open_picture(path, 16 * image.size), image)
+
+
+def open_picture(path: Path, least_side: int) -> Image.Image:
+    """Upright, opaque and in 8 bits. A large JPEG decodes faster by stopping at `least_side`."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MOST_PIXELS:
-                raise AddalibError(too_large)
-            file.draft(None, (16 * image.size, 16 * image.size))  # a photo decodes 5x faster
-            ImageOps.exif_transpose(file, in_place=True)
-            if file.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-                top = 65535 if file.mode.startswith("I;16") else None
-                return _prepared(Image.fromarray(_bytes(np.asarray(file), str(path), top)), image)
-            return _prepared(file, image)
+                raise Image.DecompressionBombError
+            file.draft(None, (least_side, least_side))
+            low_bytes = _low_bytes(path, file)
+            file.load()
+            exif = file.getexif()
+            picture: Image.Image = file
+            if low_bytes is not None:
+                picture = _from_values(np.asarray(file) * np.uint16(256) + low_bytes, str(path))
+            picture = _plain(picture, str(path))
+            if file.mode.startswith(("I", "F")) and exif.get(_PHOTOMETRIC) == _WHITE_IS_ZERO:
+                picture = picture.point(lambda shade: 255 - shade)  # Pillow does it only in 8 bits
+            turn = _UPRIGHT.get(exif.get(_ORIENTATION, 1))
+            return picture if turn is None else picture.transpose(Image.Transpose(turn))
+    except AddalibError:
+        raise
     except Image.DecompressionBombError:
-        raise AddalibError(too_large) from None
-    except (OSError, ValueError, SyntaxError) as error:
+        raise AddalibError(f"{path} has more than {MOST_PIXELS:,} pixels. Scale it down.") from None
+    except Exception as error:  # on a damaged file, Pillow's decoders raise errors of every kind
         raise AddalibError(
             f"{path} cannot be read as an image ({error}). Save it again as PNG, or remove it."
         ) from error
 
 
-def as_images(array: Any, image: ImageFormat, name: str = "The array") -> np.ndarray:
-    """An array or tensor in 0-1, 0-255 or 16 bits, with channels first, last or absent."""
-    if hasattr(array, "detach"):  # a tensor, which may be on a GPU or in bfloat16
-        array = (array.float() if array.is_floating_point() else array).detach().cpu().numpy()
-    found = np.asarray(array) if isinstance(array, np.ndarray | list | tuple) else None
-    if found is None or found.dtype.kind not in "buif":
-        raise AddalibError(
-            f"{name} should hold pixels, such as domain.train.images, not {type(array).__name__}."
-        )
-    images = _channels_last(found, name)
-    check_count(len(images), image, name)
-    return preprocess(_bytes(images, name), image)
+def as_images(images: Any, image: ImageFormat, name: str = "The array") -> np.ndarray:
+    """An array or a tensor; or a list or a torch Dataset of arrays, tensors or Pillow images."""
+    if is_sequence(images):
+        check_count(len(images), image, name)
+        items = (images[index] for index in range(len(images)))
+        pictures = (item[0] if isinstance(item, tuple) else item for item in items)
+        return np.stack([one_image(picture, image, name) for picture in pictures])
+    found = _channels_last(_numbers(images, name), name)
+    check_count(len(found), image, name)
+    return preprocess(_bytes(found, name), image)
+
+
+def is_sequence(images: Any) -> bool:
+    """A list of images, or a torch Dataset. Asks by name, as torch is slow to import."""
+    kinds = {kind.__name__ for kind in type(images).__mro__}
+    return bool(kinds & {"list", "tuple", "Dataset"} and hasattr(images, "__len__") and len(images))
+
+
+def one_image(item: Any, image: ImageFormat, name: str) -> np.ndarray:
+    if isinstance(item, Image.Image):
+        return _prepared(_plain(item, name), image)
+    return as_images(_numbers(item, name)[None], image, name)[0]
 
 
 def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:
@@ -56,7 +86,7 @@ def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:
         return images
     result = np.empty((len(images), *image.shape), np.uint8)
     for index, pixels in enumerate(images[..., 0] if images.shape[3] == 1 else images):
-        result[index] = _prepared(Image.fromarray(pixels), image)
+        result[index] = _prepared(_opaque(Image.fromarray(pixels)), image)
     return result
 
 
@@ -67,10 +97,6 @@ def check_count(count: int, image: ImageFormat, name: object) -> None:
 
 def _prepared(picture: Image.Image, image: ImageFormat) -> np.ndarray:
     """Pillow's bilinear resize and then its conversion to grey, as the paper's code does."""
-    if picture.has_transparency_data:
-        picture = _opaque(picture.convert("RGBA"))
-    elif picture.mode not in ("L", "RGB"):
-        picture = picture.convert("RGB")
     width, height = (max(1, round(image.size * side / max(picture.size))) for side in picture.size)
     resized = picture.resize((width, height), Image.Resampling.BILINEAR)
     pixels = np.asarray(resized.convert("RGB" if image.colour else "L")).reshape(height, width, -1)
@@ -84,12 +110,59 @@ def _prepared(picture: Image.Image, image: ImageFormat) -> np.ndarray:
     return square
 
 
+def _plain(picture: Image.Image, name: str) -> Image.Image:
+    """In the mode L or RGB."""
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
+        return _from_values(np.asarray(picture), name)
+    picture = _opaque(picture)
+    is_mask = np.max(picture.getextrema()) == 1
+    return picture.point(lambda shade: 255 * shade) if is_mask else picture
+
+
+def _from_values(values: np.ndarray, name: str) -> Image.Image:
+    if values.ndim == 3 and values.shape[2] == 4:  # opacity has a scale of its own
+        return Image.fromarray(np.dstack([_bytes(part, name) for part in np.dsplit(values, [3])]))
+    return Image.fromarray(_bytes(values, name))
+
+
+def _low_bytes(path: Path, file: Any) -> np.ndarray | None:
+    """Of 16-bit colour, Pillow keeps the high bytes. Told the other byte order, it gives these."""
+    layout = file.tile[0].args if file.tile else ""
+    raw = layout[0] if isinstance(layout, tuple) else layout
+    if not (found := re.fullmatch(r"(RGBA?;16)([BLN])", str(raw))):
+        return None
+    other = found[1] + ("L" if found[2] == "B" else "B")
+    with Image.open(path, formats=_FORMATS) as again:
+        again.tile = [
+            tile._replace(args=(other, *layout[1:]) if isinstance(layout, tuple) else other)
+            for tile in again.tile
+        ]
+        return np.asarray(again)
+
+
 def _opaque(picture: Image.Image) -> Image.Image:
     """On white, as viewers show it; on black if all that is drawn is light and would vanish."""
-    shades = picture.convert("L").histogram(picture.getchannel("A").point(lambda a: a > 127))
+    if not picture.has_transparency_data:
+        return picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+    picture = picture.convert("RGBA")
+    opacity = picture.getchannel("A")
+    most = max(1, int(np.max(opacity.getextrema())))
+    opacity = opacity.point(lambda value: round(255 * value / most))  # faint ink is still ink
+    shades = picture.convert("L").histogram(opacity.point(lambda value: value > 127))
     backdrop = Image.new("RGB", picture.size, "white" if any(shades[:200]) else "black")
-    backdrop.paste(picture, mask=picture)
+    backdrop.paste(picture, mask=opacity)
     return backdrop
+
+
+def _numbers(array: Any, name: str) -> np.ndarray:
+    if hasattr(array, "detach"):  # a tensor, which may be on a GPU or in bfloat16
+        array = (array.float() if array.is_floating_point() else array).detach().cpu().numpy()
+    found = np.asarray(array) if isinstance(array, np.ndarray | list | tuple) else None
+    if found is None or found.dtype.kind not in "buif":
+        raise AddalibError(
+            f"{name} should hold pixels, such as domain.train.images, not {type(array).__name__}."
+        )
+    return found
 
 
 def _channels_last(array: np.ndarray, name: str) -> np.ndarray:
@@ -107,22 +180,30 @@ def _channels_last(array: np.ndarray, name: str) -> np.ndarray:
     return array
 
 
-def _bytes(values: np.ndarray, name: str, top: int | None = None) -> np.ndarray:
-    """The scale follows from the largest value. Resampling may overshoot it a little."""
+def _bytes(values: np.ndarray, name: str) -> np.ndarray:
+    """White is the first of 1, 8, 12 and 16 bits that holds the values.
+
+    Where that would leave a faint picture and lose shades, the values' own range is used instead.
+    """
     low, high = float(values.min()), float(values.max())
     if not np.isfinite(low + high):
         place = [*map(int, np.argwhere(~np.isfinite(values))[0])]
         raise AddalibError(f"{name} has NaN or infinite pixels, the first at {place}.")
-    top = top or next((top for top in (1, 255, 65535) if high < 1.5 * top), 0)
-    if not top or low < -0.25 * top or -low > 0.5 * high:
+    overshoot = 1.5 if values.dtype.kind == "f" else 1  # of resampling
+    white: float = next((top for top in (1, 255, 4095, 65535) if high <= overshoot * top), high)
+    faint = 0 < high - low <= white / 4
+    if low < 0 and (faint or -low > min(0.25 * white, 0.5 * high)):
         raise AddalibError(
             f"{name} has pixels from {low:g} to {high:g}. They should run from 0 to 1, 255 or "
             "65535: undo any normalisation."
         )
-    if values.dtype == np.uint8 and top == 255:
+    shades = values[:1000].astype(np.float32) * (255 / white) if faint else np.zeros(1)
+    stretched = faint and (high < white / 8 or np.abs(shades - shades.round()).max() > 0.01)
+    black, white = (low, high) if stretched else (0, white)
+    if values.dtype == np.uint8 and (black, white) == (0, 255):
         return values
     result = np.empty(values.shape, np.uint8)
     for start in range(0, len(values), 1000):  # a float copy of it all could be too large
-        part = values[start : start + 1000].astype(np.float32) * (255 / top)
+        part = (values[start : start + 1000].astype(np.float32) - black) * (255 / (white - black))
         result[start : start + 1000] = part.round().clip(0, 255)
     return result

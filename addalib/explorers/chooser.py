@@ -5,17 +5,18 @@ from functools import cache, partial
 from pathlib import Path
 
 import ipywidgets as widgets
+import yaml
 
+from addalib.batch.jobs import Run
+from addalib.batch.saved import saved_jobs
 from addalib.data.catalogue import shift_title
-from addalib.errors import AddalibError
-from addalib.experiments import project_folder
+from addalib.errors import AddalibError, explain
 from addalib.explorers.confusion import confusion_view
 from addalib.explorers.features import features_view
 from addalib.explorers.markup import paragraph
 from addalib.explorers.sliders import epochs_view, randomization_view
 from addalib.explorers.study import Study
-from addalib.jobs import MODEL_FILE, Run
-from addalib.runfolder import MARKER
+from addalib.files import RUN_MARKER, project_folder
 
 _VIEWS = {
     "Confusion": confusion_view,
@@ -26,20 +27,23 @@ _VIEWS = {
 _Choices = dict[tuple[str, ...], Callable[[], Study]]  # by recipe, shift and seed
 
 
-def explore(*runs: str | Path | Study, data: str | Path | None = None) -> widgets.Widget:
-    """Run folders, or models in memory as a Study. Those under runs/ are offered too."""
-    studies = [run for run in runs if isinstance(run, Study)]
-    folders = [Path(run).expanduser() for run in runs if not isinstance(run, Study)]
-    folders = [f if f.exists() else project_folder() / f for f in folders]
-    for folder in folders:
-        if not (folder / MARKER).exists():
-            raise AddalibError(f"{folder} is not a run folder.")
-    folders += sorted(marker.parent for marker in project_folder().glob(f"runs/*/{MARKER}"))
-    options = [("this notebook", cache(partial(_in_memory, study))) for study in studies]
-    options += [(f.name, cache(partial(_finished, f, data))) for f in dict.fromkeys(folders)]
+def explore(*runs: str | Path | Run | Study, data: str | Path | None = None) -> widgets.Widget:
+    """Run folders, Runs, or models in memory as a Study. Those under runs/ are offered too."""
+    options = [("this notebook", partial(_in_memory, s)) for s in runs if isinstance(s, Study)]
+    folders: dict[Path, dict[str, str]] = {}  # with the places of their domains, where known
+    for run in (*runs, *sorted(m.parent for m in project_folder().glob(f"runs/*/{RUN_MARKER}"))):
+        if isinstance(run, Run):
+            folders[run.out] = run.experiment.domains
+        elif not isinstance(run, Study):
+            folder = Path(run).expanduser()
+            folder = (folder if folder.exists() else project_folder() / folder).resolve()
+            if not (folder / RUN_MARKER).exists():
+                raise AddalibError(f"{folder} is not a run folder.")
+            folders.setdefault(folder, {})
+    options += [(f.name, partial(_finished, f, places, data)) for f, places in folders.items()]
     if not options:
         raise AddalibError("There is no run to explore. Run `addalib run demo` first.")
-    return _Explorer(options)
+    return _Explorer([(name, cache(choices)) for name, choices in options])
 
 
 class _Explorer(widgets.VBox):
@@ -50,9 +54,10 @@ class _Explorer(widgets.VBox):
         self.lists = [widgets.Dropdown(description=name) for name in ("recipe", "shift", "seed")]
         self.tabs = widgets.Tab([widgets.VBox() for _ in _VIEWS], titles=[*_VIEWS])
         self.view = cache(lambda load, title: _VIEWS[title](load()))
+        self.note = widgets.HTML()
         self.busy = False
         controls = widgets.HBox([self.run, *self.lists], layout={"flex_flow": "wrap"})
-        super().__init__([controls, self.tabs])
+        super().__init__([controls, self.note, self.tabs])
         for control in controls.children:
             control.observe(self.refresh, "value")
         self.tabs.observe(self.refresh, "selected_index")
@@ -62,19 +67,26 @@ class _Explorer(widgets.VBox):
         if self.busy:  # refilling a list changes its value
             return
         index, self.busy = self.tabs.selected_index, True
+        for tab in self.tabs.children:  # nothing of the last choice may pass for this one
+            tab.children = []
+        self.note.value = paragraph("Loading...")
         try:
-            content = self.view(self.chosen(), self.tabs.titles[index])
-        except AddalibError as error:  # a callback's error would reach only JupyterLab's log
-            content = widgets.HTML(paragraph(str(error)))
+            load = self.chosen()
+            self.tabs.children[index].children = [self.view(load, self.tabs.titles[index])]
+            self.note.value = paragraph(load().note)
+        except Exception as error:  # a callback's error would reach only JupyterLab's log
+            self.note.value = paragraph(f"This cannot be shown. {explain(error)}")
         finally:
             self.busy = False
-        self.tabs.children[index].children = [content]
 
     def chosen(self) -> Callable[[], Study]:
         """Each list offers what exists, given those before it."""
+        before = [control.value for control in self.lists]
+        for control in self.lists:
+            control.options = []
         choices = self.run.value()
         for level, control in enumerate(self.lists):
-            earlier, options = control.value, [*dict.fromkeys(key[level] for key in choices)]
+            earlier, options = before[level], [*dict.fromkeys(key[level] for key in choices)]
             control.options = options
             control.value = earlier if earlier in options else options[0]
             choices = {key: load for key, load in choices.items() if key[level] == control.value}
@@ -82,21 +94,20 @@ class _Explorer(widgets.VBox):
 
 
 def _in_memory(study: Study) -> _Choices:
-    return {
-        ("-", shift_title(study.source.origin.name, study.target.origin.name), "-"): lambda: study
-    }
+    shift = shift_title(study.source.origin.name, study.target.origin.name)
+    return {("-", shift, "-"): lambda: study}
 
 
-def _finished(folder: Path, data: str | Path | None) -> _Choices:
-    """The batch's last experiment, or else the one that the notebooks name the folder after."""
-    saved = sorted(folder.glob("workflow/*.yaml"), key=lambda path: path.stat().st_mtime)
-    choices: _Choices = {
-        (job.recipe, shift_title(job.source, job.target), str(job.seed)): cache(
-            partial(Study.of, job)
-        )
-        for job in Run.open(saved[-1] if saved else folder.name, folder, data).jobs()
-        if (job.adapt_folder / MODEL_FILE).exists()
-    }
+def _finished(folder: Path, places: dict[str, str], data: str | Path | None) -> _Choices:
+    """A model from earlier settings or code has its folder's hash after its recipe."""
+    listed: dict[str, str] = {}  # format 1 has the places only in the batch's experiment files
+    for path in sorted(folder.glob("workflow/*.yaml"), key=lambda path: path.stat().st_mtime):
+        listed |= yaml.safe_load(path.read_bytes())["domains"]
+    choices: _Choices = {}
+    for job in saved_jobs(folder):
+        key = job.recipe, job.title, str(job.seed)
+        key = (f"{job.recipe} ({job.adapt_folder[-6:]})", *key[1:]) if key in choices else key
+        choices[key] = cache(partial(Study.of, folder, job, (job.places or listed) | places, data))
     if not choices:
-        raise AddalibError(f"{folder} has no adapted model for its settings and the present data.")
+        raise AddalibError(f"{folder} has no adapted model yet.")
     return choices

@@ -1,14 +1,17 @@
 """t-SNE before against after. Pointing at a point shows its image, with no help from the kernel."""
 
 from html import escape
+from itertools import cycle
 
 import ipywidgets as widgets
 import numpy as np
+from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
+from addalib.data.domain import UNKNOWN
 from addalib.evaluation import Evaluation, evaluate
 from addalib.explorers.markup import image_tag, paragraph
 from addalib.explorers.study import Study
-from addalib.features import embed
 from addalib.plots.style import CLASS_COLOURS, SOURCE, TARGET
 
 _SAMPLE = 150  # from each domain: few enough to embed at once
@@ -30,41 +33,48 @@ def features_view(study: Study) -> widgets.Widget:
         "Before": (evaluate(study.base, source), study.before.sample(_SAMPLE)),
         "After": (evaluate(source_model, source), study.after.sample(_SAMPLE)),
     }
-    places = {
-        name: embed(*(result.features for result in pair), iterations=300)
-        for name, pair in moments.items()
-    }
+    places = {name: _embedded(*pair) for name, pair in moments.items()}
     tags = [[*map(image_tag, result.split.images)] for result in moments["Before"]]
     colouring, maps = widgets.ToggleButtons(options=["by domain", "by class"]), widgets.HTML()
 
     def show(*_: object) -> None:
         by_class = colouring.value == "by class"
         panels = (_map(name, moments[name], places[name], tags, by_class) for name in moments)
-        legend = "Circles are the source, squares the target. Point at one to see its image."
-        maps.value = _STYLE + paragraph(legend) + "".join(panels)
+        names = study.base.classes if by_class else ("source", "target")
+        colours = cycle(CLASS_COLOURS) if by_class else (SOURCE, TARGET)
+        keys = map('<b style="color:{}">■</b> {}'.format, colours, map(escape, names))
+        legend = f'<p class="addalib-legend mathjax_ignore">{" &nbsp; ".join(keys)}</p>'
+        hint = (
+            "Circles are the source, and squares the target. Point at one to see its image. An "
+            "image without a label has the colour of the model's answer."
+        )
+        maps.value = _STYLE + paragraph(hint) + legend + "".join(panels)
 
     colouring.observe(show, "value")
     show()
     return widgets.VBox([colouring, maps])
 
 
-def _map(
-    title: str,
-    results: tuple[Evaluation, Evaluation],
-    places: list[np.ndarray],
-    tags: list[list[str]],
-    by_class: bool,
-) -> str:
+def _embedded(source: Evaluation, target: Evaluation) -> list[np.ndarray]:
+    features = np.concatenate([source.features, target.features])
+    features += np.random.default_rng(0).normal(0, 1e-6, features.shape)  # equal ones crash t-SNE
+    with threadpool_limits(1):  # on a busy machine its threads wait for each other
+        tsne = TSNE(perplexity=min(30, len(features) - 1), max_iter=300, random_state=0)
+        return np.split(tsne.fit_transform(features), [len(source.features)])
+
+
+def _map(title: str, results: tuple, places: list, tags: list, by_class: bool) -> str:
     low, extent = np.concatenate(places).min(0), np.ptp(np.concatenate(places), axis=0).clip(1e-9)
     points = []
     for side, result in enumerate(results):
-        shown = result.labels if result.split.labelled else result.predictions
+        labels, names = result.split.labels, [*map(escape, result.split.classes), "not known"]
+        shown = np.where(labels == UNKNOWN, result.predictions, labels)
         for index, (x, y) in enumerate(5 + 88 * (places[side] - low) / extent):
             colour = CLASS_COLOURS[shown[index] % 10] if by_class else (SOURCE, TARGET)[side]
-            answer = escape(result.split.classes[result.predictions[index]])
+            truth, answer = names[labels[index]], names[result.predictions[index]]
             points.append(
                 f'<i style="left:{x:.1f}%;top:{y:.1f}%;background:{colour};'
                 f'border-radius:{5 * (1 - side)}px">'
-                f"<b>{tags[side][index]}<br>read as {answer}</b></i>"
+                f"<b>{tags[side][index]}<br>true class {truth}<br>read as {answer}</b></i>"
             )
     return f'<div class="addalib-map mathjax_ignore">&nbsp;{title}{"".join(points)}</div>'

@@ -26,5 +26,6 @@ def strips(rows: dict[str, np.ndarray]) -> str:
     return f'<table style="line-height:1">{"".join(cells)}</table>'
 
 
-def paragraph(text: str) -> str:
-    return f'<p class="mathjax_ignore tex2jax_ignore" style="line-height:1.5">{escape(text)}</p>'
+def paragraph(text: str, style: str = "") -> str:
+    style = f"line-height:1.5;overflow-wrap:anywhere;{style}"
+    return f'<p class="mathjax_ignore tex2jax_ignore" style="{style}">{escape(text)}</p>'

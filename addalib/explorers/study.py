@@ -1,19 +1,29 @@
 """What the explorers look at: one shift's two models, its images and its answers by epoch."""
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from addalib.curves import SAMPLE
-from addalib.data.domain import Domain
+from addalib import files, parts
+from addalib.batch.jobs import as_scored
+from addalib.batch.saved import ANSWERS_FOLDER, SavedJob
+from addalib.data.cache import load_domain
+from addalib.data.catalogue import DOMAINS
+from addalib.data.domain import UNKNOWN, Domain
+from addalib.errors import AddalibError
 from addalib.evaluation import Evaluation, evaluate
-from addalib.jobs import ANSWERS_FOLDER, Job
-from addalib.methods import method_named
+from addalib.methods import METHODS, method_named
 from addalib.models import Model
+from addalib.observers import SAMPLE
 from addalib.settings import Randomization
-from addalib.stages import adapted_model, base_model
+from addalib.store import load_model
+from addalib.study.identity import MODEL_FILE
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,18 +35,39 @@ class Study:
     answers: dict[int, np.ndarray] = field(default_factory=dict)  # see adaptation_observer
     shared_encoder: bool = False
     randomization: Randomization = Randomization()
+    note: str = ""
 
     @classmethod
-    def of(cls, job: Job) -> "Study":
-        paths = (job.adapt_folder / ANSWERS_FOLDER).glob("[0-9]*.json")
+    def of(
+        cls, out: Path, job: SavedJob, places: Mapping[str, str], data: str | Path | None
+    ) -> "Study":
+        folders = out / "pretrain" / job.pretrain_folder, out / "adapt" / job.adapt_folder
+        base, adapted = (load_model(folder / MODEL_FILE, _own_encoder(job)) for folder in folders)
+        data = data or (job.data if job.data and job.data.is_dir() else None)
+        domains, changed = [], []
+        for origin in (job.source, job.target):
+            place = places.get(origin.name, origin.name)
+            if place not in DOMAINS and not Path(place).exists():
+                raise AddalibError(
+                    f"The images of {origin.name} are not at {place}. Say where they are with "
+                    "explore(addalib.Run.open(experiment, out))."
+                )
+            domain = load_domain(place, data, base.image)
+            domains.append(
+                as_scored(domain, job.settings.get("score_on", ""), origin is job.target)
+            )
+            changed += [origin.name] * (domains[-1].origin.fingerprint != origin.fingerprint)
+        paths = [] if job.target.name in changed else folders[1].glob(f"{ANSWERS_FOLDER}/[0-9]*")
+        method = job.methods["adapt"]
         return cls(
-            base_model(job),
-            adapted_model(job),
-            job.run.domain(job.source),
-            job.run.domain(job.target),
+            base,
+            adapted,
+            domains[0],
+            domains[1],
             {int(path.stem): np.array(json.loads(path.read_bytes())) for path in paths},
-            method_named(job.settings.adapt.method).shared_encoder,
-            job.settings.pretrain.randomization or Randomization(),
+            method_named(method).shared_encoder if method in METHODS else job.shared_encoder,
+            Randomization(**job.settings.get("pretrain", {}).get("randomization") or {}),
+            f"The data of {' and '.join(changed)} have changed since training." * bool(changed),
         )
 
     @cached_property
@@ -50,6 +81,19 @@ class Study:
     @property
     def rows(self) -> tuple[str, np.ndarray]:
         """What answers are set against: the labels, or without them the base model's answers."""
-        if self.before.split.labelled:
+        if UNKNOWN not in self.before.split.labels:
             return "true class", self.before.labels
         return "base model's answer", self.before.predictions
+
+
+def _own_encoder(job: SavedJob) -> Any:
+    """Only from this machine's copy of code that its user has run: a run folder may be anyone's."""
+    if not (code := str(job.revisions.get("encoder", ""))):
+        return None
+    name, copy = job.settings["encoder"], files.cache_folder() / "parts" / code
+    if not re.fullmatch("[0-9a-f]+", code) or not copy.is_dir():
+        raise AddalibError(
+            f"This run has the encoder {name}, whose code has not been run on this machine. If you "
+            "trust it, open its experiment file first, as with `addalib run FILE --dry-run`."
+        )
+    return parts.load(name, copy).value

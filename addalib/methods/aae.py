@@ -7,6 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 from addalib.methods.adda import accuracy, discriminator_loss, domain_labels, encoder_loss
 from addalib.methods.base import Adaptation, descend
 from addalib.models import discriminator
+from addalib.settings import Count, Rate, Weight
 
 STYLES = 10  # few: a discriminator always tells a wide code from the prior
 
@@ -20,7 +21,12 @@ class Aae(Adaptation):
     standard normal style. The encoder and the classifier keep learning the source's labels.
     """
 
-    replayable = True
+    revision, replayable = 2, True
+
+    class Settings(Adaptation.Settings):
+        discriminator_learning_rate: Rate | None = None  # the encoder's, unless given
+        discriminator_width: Count = 500  # units in each of its two hidden layers
+        adversarial_weight: Weight = 0.1  # of the discriminator's pull on the encoder
 
     def prepare(self) -> None:
         settings, width = self.settings, len(self.model.classes) + STYLES
@@ -49,7 +55,7 @@ class Aae(Adaptation):
         loss_c = self.classifier_loss(features[: len(labels)], labels)
         loss_r = binary_cross_entropy_with_logits(self.decoder(codes), pixels.flatten(1))
         loss_m = encoder_loss(self.discriminator(codes))
-        descend(loss_c + loss_r + self.adversarial_weight(0.1) * loss_m, self.optimizer)
+        descend(loss_c + loss_r + self.settings.adversarial_weight * loss_m, self.optimizer)
         return {
             "classifier_loss": loss_c,
             "reconstruction_loss": loss_r,

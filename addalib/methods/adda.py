@@ -1,6 +1,7 @@
 """Adversarial Discriminative Domain Adaptation."""
 
 from copy import deepcopy
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from addalib.methods.base import Adaptation, descend
 from addalib.models import discriminator, to_pixels
+from addalib.settings import Count, Rate
 
 SOURCE, TARGET = 1, 0  # the discriminator's two classes
 
@@ -23,9 +25,18 @@ def encoder_loss(target_guesses: Tensor) -> Tensor:
 
 
 class Adda(Adaptation):
-    """Tzeng, Hoffman, Saenko and Darrell, CVPR 2017 (arXiv:1702.05464).
+    r"""ADDA, of Tzeng, Hoffman, Saenko and Darrell, CVPR 2017 (arXiv:1702.05464).
 
-    Trains the model's encoder, as the target encoder. The classifier stays frozen.
+    The source encoder $M_s$ and the classifier $C$ are frozen. A discriminator $D$ learns to tell
+    source features from target features:
+
+    $$L_{adv_D} = -E_{x_s} \log D(M_s(x_s)) - E_{x_t} \log (1 - D(M_t(x_t)))$$
+
+    In turn with it, the target encoder $M_t$, a copy of $M_s$ at first, learns to fool it:
+
+    $$L_{adv_M} = -E_{x_t} \log D(M_t(x_t))$$
+
+    The adapted model is $C(M_t(x))$. Neither loss asks a target image to land in its own class.
     """
 
     shared_encoder, replayable = False, True
@@ -49,6 +60,14 @@ class Adda(Adaptation):
             "discriminator_accuracy": accuracy(guesses, domains),
         }
 
+    class Settings(Adaptation.Settings):
+        unread: ClassVar[tuple[str, ...]] = ("label_smoothing", "randomization")
+
+        discriminator_learning_rate: Rate | None = None  # the encoder's, unless given
+        discriminator_width: Count = 500  # units in each of its two hidden layers
+        discriminator_input: Literal["features", "logits"] = "features"
+        source_dropout: bool = True  # the frozen source encoder keeps dropping channels
+
     def target_pixels(self, source_batch: Tensor, target_batch: Tensor) -> Tensor:
         return self.target(target_batch)
 
@@ -56,7 +75,7 @@ class Adda(Adaptation):
         model, settings = self.model, self.settings
         self.source_encoder = deepcopy(model.encoder).eval().requires_grad_(False)
         self.source_maps = self.convolve_once(self.source.images)
-        self.source_encoder.dropout.train(settings.source_dropout)
+        self.source_encoder.set_dropout(settings.source_dropout)
         model.encoder.train()
 
         on_logits = settings.discriminator_input == "logits"

@@ -1,5 +1,7 @@
 """What the training loop asks of a method."""
 
+from typing import Any, ClassVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -7,13 +9,18 @@ from torch.optim import AdamW, Optimizer
 
 from addalib.models import Model
 from addalib.randomization import Images
-from addalib.selection import Selection
 from addalib.settings import Adapt, Schedule
+from addalib.signals import Selection
+
+# Raise this when a change to the loop, an encoder or the randomization trains other models.
+TRAINING_VERSION = 1
 
 
 class Method(nn.Module):
     """An update step. Submodules and optimisers go into checkpoints; plain tensors do not."""
 
+    Settings: ClassVar[Any]
+    revision = 1  # raise it when the same settings would train another model
     # Whether a GPU may record `step` and replay it: true if it reads and changes only tensors.
     replayable = False
 
@@ -43,6 +50,7 @@ class Method(nn.Module):
 
     def adam(self, learning_rate: float, *parts: nn.Module) -> Optimizer:
         parameters = [parameter for part in parts for parameter in part.parameters()]
+        parameters = [parameter for parameter in parameters if parameter.requires_grad]
         betas, decay = self.schedule.betas, self.schedule.weight_decay
         optimizer = AdamW(parameters, learning_rate, betas, weight_decay=decay, fused=True)
         if self.progress.is_cuda:  # a recorded step would keep a plain number for ever
@@ -60,20 +68,20 @@ class Adaptation(Method):
 
     shared_encoder = True  # false if the source keeps the base model's encoder
 
+    class Settings(Adapt):
+        """A method that has settings of its own declares them like this."""
+
     def __init__(
         self, model: Model, source: Tensor, source_labels: Tensor, target: Tensor, settings: Adapt
     ) -> None:
         super().__init__(model, settings, len(source), len(target))
-        self.settings, self.labels = settings, source_labels
+        self.settings: Any = settings
+        self.labels = source_labels
         self.source, self.target = Images(source, settings.randomization), Images(target)
         self.prepare()
 
     def prepare(self) -> None:
         """Build the method's own networks, and an optimiser for the parts that it trains."""
-
-    def adversarial_weight(self, default: float) -> float:
-        weight = self.settings.adversarial_weight
-        return default if weight is None else weight
 
 
 def descend(loss: Tensor, optimizer: Optimizer) -> None:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from addalib.methods.adda import accuracy, discriminator_loss, domain_labels
 from addalib.methods.base import Adaptation, descend
 from addalib.models import discriminator
+from addalib.settings import Count, Weight
 
 
 class Dann(Adaptation):
@@ -16,6 +17,10 @@ class Dann(Adaptation):
     """
 
     replayable = True
+
+    class Settings(Adaptation.Settings):
+        discriminator_width: Count = 500  # units in each of its two hidden layers
+        adversarial_weight: Weight = 1.0  # of the discriminator's pull on the encoder
 
     def prepare(self) -> None:
         self.discriminator = discriminator(
@@ -30,7 +35,7 @@ class Dann(Adaptation):
         pixels = torch.cat([self.source(source_batch), self.target(target_batch)])
         source, target = self.model.encoder(pixels).tensor_split([len(source_batch)])
         loss = self.classifier_loss(source, self.labels[source_batch])
-        weight = self.adversarial_weight(1.0) * ramp(self.progress)
+        weight = self.settings.adversarial_weight * ramp(self.progress)
         game = reversed_game(self.discriminator, source, target, weight)
         descend(loss + game["discriminator_loss"], self.optimizer)
         return {"classifier_loss": loss} | game

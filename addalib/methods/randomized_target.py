@@ -16,6 +16,11 @@ class RandomizedTarget(Adda):
     source images, without their labels. The source encoder sees only clean ones.
     """
 
+    replayable = True
+
+    class Settings(Adda.Settings):
+        unread = ("label_smoothing",)
+
     def prepare(self) -> None:
         super().prepare()
         self.simulated = Images(self.source.images, self.settings.randomization or Randomization())

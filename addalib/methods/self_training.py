@@ -1,6 +1,7 @@
 """Self-training: confident answers on the target become its labels."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -11,12 +12,23 @@ from addalib.methods.base import Adaptation, descend
 from addalib.methods.dann import ramp, reversed_game
 from addalib.models import Model, discriminator, to_pixels
 from addalib.randomization import Images
-from addalib.selection import chances, even_sample
-from addalib.signals import entropy, seems_uneven, spread
+from addalib.settings import Beta, Count, Randomization, Share, Weight
+from addalib.signals import chances, entropy, even_sample, seems_uneven, spread
 
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
 STATISTICS_SAMPLE = 2000
+
+
+class Distortion(Randomization):
+    """The view of a target image on which self-training must repeat its own answer."""
+
+    thicken: Share = 0.0
+    neighbours: Share = 0.0
+    serifs: Share = 0.0
+    squeeze: Beta = 0.0
+    blur: Share = 0.4
+    cutout: Share = 0.28
 
 
 class SelfTraining(Adaptation):
@@ -32,8 +44,16 @@ class SelfTraining(Adaptation):
     So a target whose classes seem uneven gets no help, and shares its batches with the source.
     """
 
-    replayable = True
+    revision, replayable = 2, True
     boosts: Tensor  # added to the logits of classes that get too few labels
+
+    class Settings(Adaptation.Settings):
+        distortion: Distortion = Distortion()
+        confidence: Share = 0.55  # above this, an answer on the target becomes a label
+        rarest: Share = 0.6  # of an equal share: a class that sinks below this is helped
+        target_classes: Literal["auto", "even", "uneven"] = "auto"
+        discriminator_width: Count = 500  # units in each of its two hidden layers
+        adversarial_weight: Weight = 0.0  # of DANN's loss
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
@@ -44,7 +64,7 @@ class SelfTraining(Adaptation):
             "classifier_loss": self.classifier_loss(source, self.labels[source_batch]),
             "self_training_loss": (errors * confident).mean(),
         }
-        if weight := self.adversarial_weight(0.0):
+        if weight := self.settings.adversarial_weight:
             ramped = weight * ramp(self.progress)
             shown |= reversed_game(self.discriminator, source, target[::2], ramped)
         losses = [value for name, value in shown.items() if name.endswith("_loss")]
@@ -80,7 +100,7 @@ class SelfTraining(Adaptation):
         model.train()
         self.distorted = Images(self.target.images, settings.distortion)
         self.teacher = model.copy().train(self.even).requires_grad_(False)
-        self.teacher.encoder.dropout.eval()
+        self.teacher.encoder.set_dropout(False)
         self.register_buffer("boosts", torch.zeros(len(model.classes)))
         self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)
         self.to(model.device)

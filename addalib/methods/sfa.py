@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from addalib.methods.supervised import Supervised
+from addalib.settings import Weight
 
 
 class Sfa(Supervised):
@@ -13,6 +14,12 @@ class Sfa(Supervised):
     Pretraining with two kinds of Gaussian noise on the features: one that ignores the data, and
     one that follows the variation within the image's class. It needs no target images.
     """
+
+    revision, replayable = 2, True
+
+    class Settings(Supervised.Settings):
+        feature_noise: Weight = 0.5  # the standard deviation of the noise that ignores the data
+        adaptive_noise: Weight = 1.0  # of the other noise, relative to the spread within the class
 
     def classifier_loss(self, features: Tensor, labels: Tensor) -> Tensor:
         gain, offset = self.settings.feature_noise * torch.randn_like(features.expand(2, -1, -1))

@@ -1,5 +1,7 @@
 """Pretraining: the encoder and the classifier learn from the source's labels."""
 
+from typing import Any
+
 from torch import Tensor
 
 from addalib.methods.base import Method, descend
@@ -9,11 +11,17 @@ from addalib.settings import Pretrain
 
 
 class Supervised(Method):
+    """An encoder and a linear classifier minimise the cross-entropy of the source's labels."""
+
     replayable = True
+
+    class Settings(Pretrain):
+        pass
 
     def __init__(self, model: Model, images: Tensor, labels: Tensor, settings: Pretrain) -> None:
         super().__init__(model.train(), settings, len(images))
-        self.settings, self.labels = settings, labels
+        self.settings: Any = settings
+        self.labels = labels
         self.source = Images(images, settings.randomization)
         self.optimizer = self.adam(settings.learning_rate, model)
 

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from addalib.plots.style import AMBER, GREEN, GREY, PINK, SOURCE, TARGET, Figure, panels, styled
 
 Curves = Mapping[str, Sequence[float | None]]
+_Look = tuple[str, str]  # a colour and a line style
 _LOSS_LOOKS = (GREEN, "--"), (PINK, "-"), (AMBER, "-."), (GREY, ":")
 _GUESSES = "discriminator_accuracy", "prior_accuracy"
 
@@ -18,8 +19,10 @@ _GUESSES = "discriminator_accuracy", "prior_accuracy"
 @styled
 def pretraining_curves(seeds: Sequence[Curves]) -> Figure:
     figure, (loss, accuracy) = panels(1, 2, (8, 2.7))
-    _lines(loss, seeds, "classifier_loss", GREY)
-    _lines(accuracy, seeds, "source_accuracy", SOURCE, start=1)
+    for name, look in zip(_losses(seeds), cycle(_LOSS_LOOKS)):
+        _lines(loss, seeds, name, look)
+    trained = [{name: values[1:] for name, values in curves.items()} for curves in seeds]
+    _lines(accuracy, trained, "source_accuracy", (SOURCE, "-"))
     loss.set(title="Training loss", ylim=(0, None))
     accuracy.set(title="Accuracy on source test images")
     return figure
@@ -28,7 +31,7 @@ def pretraining_curves(seeds: Sequence[Curves]) -> Figure:
 @styled
 def adaptation_curves(seeds: Sequence[Curves]) -> Figure:
     """A panel for each kind of curve that the method and the target's labels allow."""
-    losses = zip((name for name in seeds[0] if name.endswith("_loss")), cycle(_LOSS_LOOKS))
+    losses = zip(_losses(seeds), cycle(_LOSS_LOOKS))
     wanted = {
         "Test accuracy": {"source_accuracy": (SOURCE, "--"), "target_accuracy": (TARGET, "-")},
         "Losses": dict(losses),
@@ -46,7 +49,7 @@ def adaptation_curves(seeds: Sequence[Curves]) -> Figure:
     for ax, (title, looks) in zip(axes, shown.items(), strict=True):
         for name in (name for name in looks if name in seeds[0]):
             label = re.sub("_(accuracy|loss|share)", "", name).replace("_", "-")
-            _lines(ax, seeds, name, looks[name][0], label, looks[name][1])
+            _lines(ax, seeds, name, looks[name], label)
             if name in _GUESSES:
                 ax.axhline(0.5, color=GREY, linestyle=":", label="a guess")
         ax.set(title=title, ylim=(0, None if title == "Losses" else 1.02))
@@ -56,27 +59,19 @@ def adaptation_curves(seeds: Sequence[Curves]) -> Figure:
         ax.set_xticks([0, *(tick for tick in (1, 3, 10, 30, 100, 300) if 2 * tick <= last), last])
         ax.xaxis.set_major_formatter(ScalarFormatter())
         ax.minorticks_off()
-        ax.legend(
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.2),
-            ncols=2 if title == "Losses" else 3,
-            columnspacing=0.8,
-        )
+        columns = 2 if title == "Losses" else 3
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, columnspacing=0.8)
     return figure
 
 
-def _lines(
-    ax: Axes,
-    seeds: Sequence[Curves],
-    name: str,
-    colour: str,
-    label: str = "",
-    style: str = "-",
-    start: int = 0,
-) -> None:
-    values = np.array([curves[name][start:] for curves in seeds], float)
+def _losses(seeds: Sequence[Curves]) -> list[str]:
+    return [name for name in seeds[0] if name.endswith("loss")]
+
+
+def _lines(ax: Axes, seeds: Sequence[Curves], name: str, look: _Look, label: str = "") -> None:
+    (colour, style), values = look, np.array([curves[name] for curves in seeds], float)
     measured = ~np.isnan(values).any(0)
-    epochs, values = np.array(seeds[0]["epoch"][start:])[measured], values[:, measured]
+    epochs, values = np.array(seeds[0]["epoch"])[measured], values[:, measured]
     if len(seeds) > 1:
         ax.plot(epochs, values.T, color=colour, alpha=0.3, linewidth=0.7)
     marker = "o" if len(epochs) == 1 else ""

@@ -1,13 +1,15 @@
-"""The one style, safe for colour-blind readers."""
+"""The one style, safe for colour-blind readers, and for class names in any script."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from io import BytesIO
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib.figure
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import font_manager, rc_context, rcParams
+from matplotlib.text import Text
 
 # Okabe and Ito's palette for roles, and Paul Tol's muted one for classes.
 SOURCE, TARGET, GREY = "#0072B2", "#D55E00", "#777777"
@@ -26,54 +28,63 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a name with dollar signs stays a name
 }
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
+_LONGEST = 24  # characters of a label
 
 
-def styled(draw: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Use the style without changing the user's own settings."""
+def use_style() -> None:
+    """For the rest of a notebook, so that its own plots match."""
+    rcParams.update(_STYLE)
 
-    @wraps(draw)
-    def draw_in_style(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with rc_context(_STYLE):
-            return draw(*args, **kwargs)
 
-    return draw_in_style
+styled = rc_context(_STYLE)  # as a decorator, it leaves the user's own settings alone
 
 
 class Figure(matplotlib.figure.Figure):
     """Made without pyplot, so it shows in Jupyter whatever the backend."""
 
-    @styled
-    def titled(self, title: str) -> "Figure":
-        self.suptitle(title, weight="bold")
-        return self
-
-    def png(self) -> bytes:
-        return self._render(format="png", dpi=130)
-
-    def pdf(self) -> bytes:
-        return self._render(format="pdf", metadata={"CreationDate": None})
-
     def _repr_png_(self) -> bytes:
-        return self.png()
-
-    @styled
-    def _render(self, **options: Any) -> bytes:
-        buffer = BytesIO()
-        self.savefig(buffer, **options)
-        self.set_layout_engine("none")  # the layout is half the cost, and once is enough
-        return buffer.getvalue()
+        return render(self)
 
 
-def short(name: str) -> str:
-    """A class's name, as long as fits under an image."""
-    return name if len(name) <= 9 else f"{name[:4]}…{name[-3:]}"
-
-
+@styled
 def panels(
     rows: int, columns: int, size: tuple[float, float], **options: Any
 ) -> tuple[Figure, np.ndarray]:
     """A figure and its axes, in reading order. `size` is the whole figure's, in inches."""
     figure = Figure(size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+@styled
+def render(figure: matplotlib.figure.Figure, kind: str = "png") -> bytes:
+    for text in figure.findobj(Text):
+        if not text.get_text().isascii():
+            fonts = filter(None, map(_font_with, f"a{text.get_text()}"))
+            text.set_fontfamily([*dict.fromkeys(fonts)])
+    buffer = BytesIO()
+    undated = {"CreationDate": None} if kind == "pdf" else None
+    figure.savefig(buffer, format=kind, dpi=130, metadata=undated)
+    figure.set_layout_engine("none")  # the layout is half the cost, and once is enough
+    return buffer.getvalue()
+
+
+def labels(classes: Sequence[str]) -> list[str]:
+    """Names that can be told apart: one that is cut, or that no font has, gets its number."""
+    drawn = ["".join(filter(_font_with, name))[:_LONGEST] for name in classes]
+    return [
+        name if name == whole else f"{name[: _LONGEST - 4]}…#{number}"
+        for number, (name, whole) in enumerate(zip(drawn, classes, strict=True), 1)
+    ]
+
+
+@cache
+def _font_with(character: str) -> str | None:
+    """The first installed family that has it, from matplotlib's own default on."""
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    for font in sorted(
+        fonts, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)
+    ):
+        with suppress(OSError, RuntimeError):  # a font that is gone, or that has only bitmaps
+            if font_manager.get_font(font.fname).get_char_index(ord(character)):
+                return font.name
+    return None

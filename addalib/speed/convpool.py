@@ -27,7 +27,8 @@ class ConvPool(nn.Module):
         self.plain = batch_norm  # batch statistics give every output a gradient
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.plain or not x.is_cpu or x.dtype not in _BITS:
+        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()  # cannot follow Numba
+        if self.plain or traced or not x.is_cpu or x.dtype not in _BITS:
             return F.relu(F.max_pool2d(self.norm(self.conv(x)), 2))
         return _SparseConvPool.apply(x, self.conv.weight, self.conv.bias)
 

@@ -113,10 +113,8 @@ def backward(
         for f in range(outputs):
             found = 0
             for cell in range(len(cells)):  # without a branch, which could not be predicted
-                grad, winner = (
-                    grads[_index(cell * outputs + f)],
-                    winners[_index(cell * outputs + f)],
-                )
+                place = _index(cell * outputs + f)
+                grad, winner = grads[place], winners[place]
                 starts[_index(found)] = cell_start[cell] + corner_start[winner]
                 live[_index(found)] = grad
                 found += (grad != 0) & (winner != _INACTIVE)

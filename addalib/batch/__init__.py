@@ -1,0 +1,1 @@
+"""Experiments, jobs and run folders. Snakemake runs the notebooks through papermill."""

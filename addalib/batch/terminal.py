@@ -1,0 +1,49 @@
+"""Run a batch from the command line, and end with its results."""
+
+import csv
+from pathlib import Path
+from statistics import mean
+
+from rich.console import Console
+from rich.table import Table
+
+from addalib.batch.jobs import Run
+from addalib.batch.scheduler import run_batch
+from addalib.data.catalogue import shift_title
+
+_COLUMNS = {
+    "in_domain": "In-domain",
+    "baseline": "Baseline",
+    "adapted_target": "Adapted: target",
+    "adapted_source": "Adapted: source",
+}
+console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  # paths are text
+
+
+def run_and_tell(run: Run, cores: int | None = None, profile: str | None = None) -> None:
+    for origin in run.origins.values():
+        console.print(origin.describe())
+    try:
+        if not run_batch(run, cores, console, profile):
+            console.print("Nothing to do.")
+    except KeyboardInterrupt:
+        console.print("Stopped. The same command carries on from here.")
+        raise
+    print_results(run.out)
+
+
+def print_results(out: Path) -> None:
+    shifts: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for row in csv.DictReader((out / "results.csv").read_text("utf-8").splitlines()):
+        shift = shift_title(row["source"], row["target"])
+        if row["baseline"]:
+            shifts.setdefault((row["recipe"], shift), []).append(row)
+        else:
+            console.print(f"{shift}, seed {row['seed']}: no target labels. {row['advice']}")
+    table = Table("Recipe", "Shift", "Seeds", *_COLUMNS.values(), box=None, padding=(0, 1, 0, 0))
+    for names, seeds in shifts.items():
+        means = (f"{mean(float(row[column]) for row in seeds):.3f}" for column in _COLUMNS)
+        table.add_row(*names, str(len(seeds)), *means)
+    console.width = max(console.width, 140)  # wrap in a narrow terminal rather than cut names
+    console.print("", table if shifts else "", "", sep="")
+    console.print(f"Report: {out / 'report.html'}")

@@ -1,1 +1,0 @@
-"""Tables, verdicts and captioned pictures, and the report that gathers them."""

@@ -1,1 +1,0 @@
-"""Behind the commands: Snakemake runs the notebooks through papermill, nbconvert exports them."""
