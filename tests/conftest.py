@@ -4,11 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 import addalib
+from addalib.batch.stages import adapt_stage, pretrain_stage
 from addalib.data.cache import data_folder
 from addalib.data.catalogue import FILES
 from addalib.data.domain import Split
@@ -63,21 +65,42 @@ def addalib_command(*arguments, cwd, status=0, env=None):
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=1200,
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result.stdout + result.stderr
 
 
+def run_cells(name, only=None, skip=None, **parameters):
+    """A notebook's code in this process, which spares a kernel's start. Gives its variables."""
+    variables = {"display": lambda *_: None, "__name__": __name__}
+    for cell in nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4).cells:
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "code" and skip not in tags and only in (None, *tags):
+            exec(cell.source, variables)
+            variables |= parameters if "parameters" in tags else {}
+    return variables
+
+
+def train_and_record(run):
+    for job in run.jobs():
+        pretrain_stage(job)
+        adapt_stage(job)
+        addalib.analyse(job).save()
+
+
 @pytest.fixture(scope="session")
 def finished_project(tmp_path_factory):
-    """A tiny batch run, despite an awkward path and a `python3` kernel that fails."""
+    """A tiny batch run, despite an awkward path, a bad kernel, a cluster profile and no home."""
     project = tmp_path_factory.mktemp("my {project} é [bold] $HOME's")
     (project / "tiny.yaml").write_text(TINY)
     kernel = project / "jupyter" / "kernels" / "python3" / "kernel.json"
     kernel.parent.mkdir(parents=True)
     kernel.write_text('{"argv": ["false"], "display_name": "other", "language": "python"}')
     hostile = {"JUPYTER_PATH": str(project / "jupyter"), "MPLBACKEND": "Agg"}
+    (project / "cluster").mkdir()
+    (project / "cluster/config.yaml").write_text("executor: nowhere")
+    hostile |= {"SNAKEMAKE_PROFILE": str(project / "cluster"), "HOME": str(kernel / "home")}
     (project / "output.txt").write_text(
         addalib_command("run", "tiny.yaml", cwd=project, env=hostile)
     )

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from addalib import paper
 from addalib.data.catalogue import Origin
-from addalib.records import Attention, Panel, Record
+from addalib.study import paper
+from addalib.study.records import Attention, Panel, Record
 
 PER_CLASS = 1000
 NAMES = {"M": "mnist", "U": "usps", "S": "svhn"}
@@ -56,6 +56,7 @@ def record(shift, seed=0, **changes):
         "seed": seed,
         "job": "made-up",
         "training_version": 1,
+        "revisions": {"pretrain": 1, "adapt": 1},
         "settings": {},
         "compute": {},
         "classes": list("0123456789"),
@@ -68,7 +69,7 @@ def record(shift, seed=0, **changes):
         ),
         "attention_before": Attention(right=0.4, wrong=0.5),
         "attention_after": Attention(right=0.4, wrong=None),
-        "pretrain_curves": {},
+        "pretrain_curves": {"epoch": [0, 1], "source_accuracy": [0.1, 0.9]},
         "adapt_curves": curves | {"epoch": [0, 1, 150], "target_accuracy": best_early},
         "environment": {},
     }

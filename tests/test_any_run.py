@@ -2,42 +2,35 @@
 
 import numpy as np
 import pandas as pd
-from conftest import blobs
+import yaml
+from bs4 import BeautifulSoup
+from conftest import ROOT, blobs, run_cells, train_and_record
 
-from addalib import Run, runfolder
-from addalib.analysis import analyse
-from addalib.reporting.diagnosis import diagnose
-from addalib.reporting.report import Report
-from addalib.stages import adapt_stage, pretrain_stage
-
-
-def finish(run, *pictures):
-    for job in run.jobs():
-        pretrain_stage(job)
-        adapt_stage(job)
-        diagnosis = diagnose(analyse(job))
-        for name in pictures:
-            getattr(diagnosis, name)()
-        diagnosis.save()
-    report = Report(run)
-    report.save()
-    return report
+from addalib import Run, load_results
 
 
 def test_the_methods_experiment_compares_every_recipe(tmp_path):
-    small = "domains=[printed, street]", "shifts=[[printed, street]]", "seeds=[0]"
-    short = "pretrain.steps=20", "adapt.steps=3", "test_images={printed: 40, street: 40}"
-    report = finish(Run.open("methods", tmp_path, overrides=(*small, *short)))
+    values = yaml.safe_load((ROOT / "params/methods.yaml").read_text())
+    for recipe in values["recipes"].values():
+        for stage, steps in {"pretrain": 20, "adapt": 3}.items():
+            recipe[stage] = recipe.get(stage, {}) | {"steps": steps, "batch_size": 16}
+    values |= {"domains": ["printed", "street"], "shifts": [["printed", "street"]], "seeds": [0]}
+    values["test_images"] = {"printed": 40, "street": 40}
+    (experiment := tmp_path / "methods.yaml").write_text(yaml.safe_dump(values))
+    train_and_record(Run.open(experiment, tmp_path))
+    run_cells("04_report", experiment=experiment, out=tmp_path)
     table, rows = (pd.read_csv(tmp_path / name) for name in ("tables/recipes.csv", "results.csv"))
     assert set(table.recipe) == {
         *("adda", "dann", "aae", "sfa", "randomized-source", "randomized-target")
     }
     assert table["mean"].tolist() == rows.adapted_target.tolist()
+    assert load_results(tmp_path).adapted_target.tolist() == rows.adapted_target.tolist()
     assert rows.query("recipe == 'sfa'").eval("baseline == adapted_target").all()
     assert (tmp_path / "figures/accuracy-against-time.png").exists()
-    assert report.summary.main[0].recipe == "adda"
-    assert "ADDA" not in repr(report.summary.tables["table-2"])
-    assert len([*report.other_methods()]) == 5
+    page = BeautifulSoup((tmp_path / "report.html").read_text("utf-8"), "html.parser")
+    assert "With the recipe adda" in page.text
+    assert "ADDA" not in page.select_one("#table-2").text
+    assert page.text.count("The method “") == 7
 
 
 def test_many_named_classes_in_colour_reach_every_picture(tmp_path):
@@ -48,18 +41,8 @@ def test_many_named_classes_in_colour_reach_every_picture(tmp_path):
         "domains: [a.npz, b.npz]\nshifts: [[a, b]]\nimage: {size: 21, colour: true}\n"
         "recipes: {r: {encoder: convnet, pretrain: {steps: 2}, adapt: {method: none}}}"
     )
-    pictures = "confusion", "tsne", "tsne_together", "errors", "grad_cam"
-    (record,) = finish(Run.open(tmp_path / "mine.yaml", tmp_path / "out"), *pictures).records
-    assert record.baseline.counts.shape == (60, 60)
-    assert len(list(tmp_path.glob("out/figures/*-a-b.png"))) == 1 + len(pictures)
-
-
-def test_publishing_never_loses_a_file_of_the_users(tmp_path):
-    runfolder.publish(tmp_path, {"predictions.csv": "ours"})
-    (tmp_path / "predictions.csv").write_text("corrected")
-    (tmp_path / "model.safetensors").write_text("saved here by the user")
-    for _ in range(2):
-        runfolder.publish(tmp_path, {"predictions.csv": "ours"})
-    assert (tmp_path / "earlier/predictions.csv").read_text() == "corrected"
-    runfolder.set_aside(tmp_path)
-    assert [path.name for path in tmp_path.glob("*.*")] == ["model.safetensors"]
+    place = {"experiment": tmp_path / "mine.yaml", "out": tmp_path / "out"}
+    train_and_record(Run.open(**place))
+    assert run_cells("03_analysis", **place)["record"].baseline.counts.shape == (60, 60)
+    run_cells("04_report", **place)
+    assert len(list(tmp_path.glob("out/figures/*-a-b.png"))) == 6

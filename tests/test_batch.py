@@ -1,16 +1,13 @@
 import csv
-import json
-import subprocess
-import sys
-import zipfile
+import os
 
 import nbformat
 import pytest
-import yaml
-from conftest import ROOT, TINY, addalib_command
+from conftest import addalib_command, run_cells
 
-from addalib import Run, runfolder
-from addalib.reporting.report import Report
+from addalib import AddalibError
+from addalib.batch import runfolder
+from addalib.batch.task import execute
 
 
 def results(project, name="tiny"):
@@ -56,6 +53,7 @@ def test_a_run_leaves_its_results_and_ends_with_the_table(finished_project):
     output = (finished_project / "output.txt").read_text()
     assert f"{float(row['adapted_target']):.3f}" in output
     assert output.endswith(f"Report: {out / 'report.html'}\n")
+    assert output.startswith("printed: 2,500 images, all with a label; classes: 10 (0, 1, ")
     assert "snakemake" not in output.lower()
 
 
@@ -68,8 +66,13 @@ def test_running_again_does_nothing_even_in_a_moved_folder(project):
     assert due(project) == ["report"]
 
 
-def test_a_report_written_outside_the_batch_is_not_taken_for_the_batchs(project):
-    Report(Run.open(project / "tiny.yaml", project / "runs/tiny")).save()
+def test_a_report_written_by_hand_keeps_the_batchs_and_is_not_taken_for_it(project):
+    report = project / "runs/tiny/report.html"
+    batchs = report.read_bytes()
+    for _ in range(2):
+        run_cells("04_report", experiment=project / "tiny.yaml", out=report.parent)
+        assert b"Table 2." in report.read_bytes()
+    assert batchs in [path.read_bytes() for path in report.parent.glob("earlier/report*.html")]
     assert due(project) == ["report"]
 
 
@@ -97,30 +100,41 @@ def test_a_new_adaptation_setting_keeps_old_models_and_going_back_trains_nothing
 
 def test_editing_a_training_notebook_renders_it_again_without_training(project):
     before = model_times(project)
+    executed = next(project.glob("runs/tiny/adapt/*/02_adapt.ipynb"))
+    executed.write_bytes(annotated := executed.read_bytes().replace(b"## The shift", b"## Mine"))
     add_cell(project, "02_adapt.ipynb", "print('my', 'edit')", 3)
     assert "kept your" in addalib_command("init", ".", cwd=project)
     assert due(project) == ["adapt", "analysis", "report"]
     addalib_command("run", "tiny.yaml", cwd=project)
     assert "my edit" in next(project.glob("runs/tiny/adapt/*/02_adapt.html")).read_text()
     assert model_times(project) == before
+    assert executed.with_stem("02_adapt.earlier").read_bytes() == annotated
+
+
+def test_a_failed_stage_shows_its_error_and_its_notebook(project):
+    add_cell(project, "03_analysis.ipynb", "1 / 0", 2)
+    output = addalib_command("run", "tiny.yaml", cwd=project, status=1)
+    assert "ZeroDivisionError: division by zero" in output
+    assert str(next(project.glob("runs/tiny/analysis/*/03_analysis.ipynb"))) in output
+    assert "Traceback" not in output
+    assert due(project) == ["analysis", "report"]
 
 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("1 / 0", "ZeroDivisionError: division by zero"),
         ("raise SystemExit(0)", "stopped before its last cell"),
         ("import os; os._exit(1)", "The kernel died"),
         ("import torch; raise torch.OutOfMemoryError", "fewer jobs share it"),
     ],
 )
-def test_a_failed_stage_shows_its_error_and_its_notebook(project, code, message):
-    add_cell(project, "03_analysis.ipynb", code, 2)
-    output = addalib_command("run", "tiny.yaml", cwd=project, status=1)
-    assert message in output
-    assert str(next(project.glob("runs/tiny/analysis/*/03_analysis.ipynb"))) in output
-    assert "Traceback" not in output
-    assert due(project) == ["analysis", "report"]
+def test_a_notebook_that_ends_early_is_a_failure(tmp_path, monkeypatch, code, message):
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # `execute` prepares it for the kernel
+    cells = [nbformat.v4.new_code_cell(source) for source in (code, "1")]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+    nbformat.write(notebook, tmp_path / "a.ipynb")
+    with pytest.raises(AddalibError, match=message):
+        execute(tmp_path / "a.ipynb", tmp_path / "b.ipynb", {})
 
 
 def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
@@ -133,26 +147,3 @@ def test_a_folder_in_use_or_with_the_users_files_is_refused(tmp_path):
         "run", "demo", "--out", ".", cwd=tmp_path, status=1
     )
     assert (tmp_path / "results.csv").read_text() == "mine"
-
-
-def test_the_wheel_runs_the_demo_in_an_empty_folder(tmp_path, finished_project):
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
-    subprocess.run(build, check=True, capture_output=True)  # by way of the source archive
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    (empty := tmp_path / "empty").mkdir()
-    tiny = [f"--set={key}={json.dumps(value)}" for key, value in yaml.safe_load(TINY).items()]
-    installed = {"PYTHONPATH": str(tmp_path / "site")}
-    addalib_command("run", "demo", *tiny, "--cores", 1, cwd=empty, env=installed)
-    tasks = json.loads((empty / "runs/demo/workflow/plan.json").read_text())
-    assert all(task["notebook"].startswith(str(tmp_path / "site")) for task in tasks)
-    untimed = [
-        {k: v for k, v in rows[0].items() if "seconds" not in k}
-        for rows in (results(empty, "demo"), results(finished_project))
-    ]
-    assert untimed[0] == untimed[1]  # and so --cores changes nothing
-
-    with (tmp_path / "site/addalib/plots/style.py").open("a") as plot_code:
-        plot_code.write("# edited\n")
-    output = addalib_command("run", "demo", *tiny, "--dry-run", cwd=empty, env=installed)
-    assert output.count("the model is kept") == 2
-    assert output.count("out of date") == 4

@@ -1,10 +1,12 @@
 import pytest
+from conftest import run_cells
 from made_up import panel, record
 
-from addalib import paper
-from addalib.reporting.claims.evidence import SHIFTS
-from addalib.reporting.claims.verdicts import DEPENDS, FAILS, HOLDS, NOT_RUN, scorecard, verdict
+from addalib.study import paper
 
+CELLS = run_cells("04_report", only="claims")
+SHIFTS, scorecard, verdict = CELLS["SHIFTS"], CELLS["scorecard"], CELLS["verdict"]
+HOLDS, FAILS, DEPENDS, NOT_RUN = "holds", "does not hold", "depends on the seed", "not run"
 NARROW, LONGER = {"adapt": {"discriminator_width": 100}}, {"adapt": {"epochs": 600}}
 
 
@@ -13,7 +15,7 @@ def the_paper(seed=0, changed=None, **changes):
 
 
 def judged(records):
-    return {row["Claim"]: row for row in scorecard(records).rows}
+    return {row["Claim"]: row for row in scorecard(records).to_dict("records")}
 
 
 def test_the_papers_own_tables_and_descriptions_satisfy_its_claims():

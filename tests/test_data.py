@@ -156,6 +156,13 @@ def test_missing_files_are_downloaded_once(served_usps, tmp_path):
     assert served_usps[1] == ["/usps.bz2", "/usps.t.bz2"]
 
 
+def test_a_download_is_as_readable_as_its_folder(served_usps, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data").chmod(0o755)
+    load_domain("usps", tmp_path / "data")
+    assert (tmp_path / "data/usps.bz2").stat().st_mode & 0o777 == 0o644
+
+
 @pytest.mark.parametrize("fault", ["missing", "corrupt", "silent"])
 def test_a_failed_download_says_what_to_do_and_leaves_nothing(
     fault, served_usps, tmp_path, monkeypatch

@@ -1,12 +1,9 @@
-import subprocess
-import sys
-
 import pytest
 from conftest import ROOT, TINY, addalib_command
 
 from addalib import AddalibError, Run
-from addalib.experiments import load_experiment
-from addalib.workflow.plan import plan
+from addalib.batch.loading import load_experiment
+from addalib.batch.plan import plan
 
 
 @pytest.mark.parametrize(
@@ -28,11 +25,17 @@ def test_shipped_experiments_are_valid_by_name(path):
         ("recipes.adda.adapt.epochs=yes", r"adapt\.epochs: should be a number"),
         ("recipes.adda.adapt.learning_rate=.nan", r"adapt\.learning_rate"),
         ("recipes.adda.adapt.method=ada", r"adapt\.method: should be one of adda, "),
-        ("recipes.adda.adapt.confidence=0.5", "confidence is for self-training, not for adda$"),
+        (
+            "recipes.adda.adapt.confidence=0.5",
+            "confidence is for self-training, not for this recipe's method$",
+        ),
         ("recipes.adda.pretrain.randomization={invert: 2}", r"randomization\.invert"),
         ("recipes={../up: {}}", r"recipes\.\.\./up"),
-        ("domains=[mnist, cifar]", "cifar is neither a folder, an .npz file nor one of mnist"),
+        ("domains=[mnist, cifar]", "cifar is not a folder, a file or one of mnist"),
         ("shifts=[[mnist, mnist]]", "shifts: .* is not two of"),
+        ("recipes={dann: {}}", r"dann would run adda: .* Add `adapt: \{method: dann\}`"),
+        ("recipes={sfa-long: {}}", "sfa-long would run supervised"),
+        ("adapt.learning_rate=[0.1, 0.1]", "Is a value listed twice"),
         ("shifts=[]", "shifts: "),
         ("seeds=[1, 1]", "seeds: lists a value twice"),
         ("seeds=[1", "--set seeds is not valid YAML"),
@@ -122,16 +125,22 @@ def test_a_notebook_parameter_outside_the_experiment_is_refused(wrong):
         Run.open("demo").job(**wrong)
 
 
-@pytest.mark.parametrize(
-    ("imports", "unwanted"),
-    [
-        ("addalib.cli, addalib.workflow.batch", "torch"),
-        ("addalib.reporting.diagnosis, addalib.reporting.report", "snakemake"),
-    ],
-)
-def test_imports_point_one_way(imports, unwanted):
-    code = f"import sys, {imports}; sys.exit({unwanted!r} in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_a_list_of_values_makes_a_recipe_for_each():
+    lists = "adapt.learning_rate=[0.1, 0.01]", "adapt.betas=[[0.5, 0.9], [0.9, 0.9]]"
+    recipes = load_experiment("demo", lists).recipes
+    assert {(r.adapt.learning_rate, r.adapt.betas[0]) for r in recipes.values()} == {
+        *((0.1, 0.5), (0.1, 0.9), (0.01, 0.5), (0.01, 0.9))
+    }
+    assert [*load_experiment("demo", lists[:1]).recipes] == [
+        *("adda-learning_rate-0.1", "adda-learning_rate-0.01")
+    ]
+    assert [*load_experiment("demo", ["adapt.betas=[0.5, 0.9]"]).recipes] == ["adda"]
+
+
+def test_paths_in_a_notebook_are_the_projects(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    assert Run.open("demo", "runs/demo").out == Run.open("demo").out == tmp_path / "runs/demo"
 
 
 @pytest.mark.parametrize(

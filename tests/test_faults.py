@@ -14,7 +14,7 @@ from test_training import same_weights
 
 import addalib
 from addalib import AddalibError, Run, store
-from addalib.stages import pretrain_stage
+from addalib.batch.stages import pretrain_stage
 
 LONG = TINY.replace(
     "epochs: 1, batch_size: 64", "steps: 1500, batch_size: 2"
@@ -61,18 +61,19 @@ def test_after_ctrl_c_and_kill_9_a_run_carries_on_to_the_same_model(tmp_path, mo
     assert resumed.history.rows[1]["classifier_loss"] == unbroken.history.rows[1]["classifier_loss"]
 
 
-def test_a_diverged_job_stops_no_other_and_leaves_no_finished_look(project):
+def test_a_diverged_job_stops_no_other_and_the_last_good_report_stays(project):
     base = "pretrain: {epochs: 1, batch_size: 64}"
     recipes = (
         f"recipes={{bad: {{{base}, adapt: {{steps: 40, learning_rate: 1e30}}}},"
         f" good: {{{base}, adapt: {{steps: 2}}}}}}"
     )
+    report = (project / "runs/tiny/report.html").read_bytes()
     output = addalib_command("run", "tiny.yaml", "--set", recipes, cwd=project, status=1)
     assert "Lower adapt.learning_rate" in output
     out = project / "runs/tiny"
     assert list(out.glob("analysis/good-*/record.json"))
-    assert not [*out.glob("*.csv"), *out.glob("*.html"), *out.glob("tables/*")]
-    assert (out / "earlier/report.html").exists()
+    assert "is still the report of an earlier run" in output
+    assert (out / "report.html").read_bytes() == report
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-9] + b"\xff" * 9])

@@ -1,39 +1,84 @@
 """Every release must open what earlier ones saved. Add folders to formats/, and change none."""
 
 import shutil
+from itertools import product
 
 import pandas as pd
 import pytest
-from conftest import ROOT
+from conftest import ROOT, addalib_command, run_cells
 
 import addalib
-from addalib import runfolder, stages, store
-from addalib.analysis import analyse
+from addalib import store
+from addalib.batch import runfolder, stages
+from addalib.batch.saved import saved_jobs
+from addalib.methods import method_named
 from addalib.models import Model
-from addalib.reporting.report import Report
 
 SAVED = ROOT / "tests/formats"
+EXAMPLES = sorted(path.name for path in SAVED.iterdir())
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(SAVED, tmp_path / "saved")
 
 
 def test_the_present_format_has_a_saved_example():
-    assert (SAVED / str(max(store.FORMAT_VERSION, runfolder.FORMAT_VERSION))).is_dir()
+    assert str(max(store.FORMAT_VERSION, runfolder.FORMAT_VERSION)) in EXAMPLES
 
 
-@pytest.mark.parametrize("saved", sorted(SAVED.iterdir()), ids=lambda path: path.name)
-def test_a_saved_run_opens_whole_and_trains_nothing(saved, tmp_path, monkeypatch):
-    folder = shutil.copytree(saved, tmp_path / "saved")
-    for stage in ("pretrain", "adapt"):
-        monkeypatch.delattr(stages, stage)
-    job = addalib.Run.open(folder / "experiment.yaml", folder / "run").job()
-    assert len(stages.pretrain_stage(job).history.rows) == 11
-    answers = addalib.predict(stages.adapt_stage(job), folder / "bright.npz")
-    expected = pd.read_csv(folder / "predictions.csv", dtype={"file": str})
-    pd.testing.assert_frame_equal(answers, expected, atol=1e-3)
+@pytest.mark.parametrize("name", ["1", "2"])
+def test_a_saved_model_gives_its_saved_answers(name):
+    (path,) = (SAVED / name).glob("run/adapt/*/model.safetensors")
+    answers = addalib.predict(path, SAVED / "1/bright.npz")
+    expected = pd.read_csv(SAVED / name / "predictions.csv", dtype={"file": str})
+    pd.testing.assert_frame_equal(answers[expected.columns], expected, atol=1e-3)
+    model = addalib.load_model(path)
+    assert len(model.history.rows) == 4
+    assert model.source_statistics
 
-    (record,), again = Report(job.run).records, analyse(job).record
-    assert record.statistics_per_domain == again.statistics_per_domain is True
-    assert record.adapted_source.confusion == again.adapted_source.confusion
-    assert record.adapt_curves == again.adapt_curves
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_saved_run_opens_in_the_report_and_the_explorers(saved, name, monkeypatch):
+    monkeypatch.setattr(method_named("self-training"), "revision", 99)
+    run = addalib.Run.open(saved / name / "experiment.yaml", saved / name / "run")
+    before = addalib.load_results(run.out)
+    run_cells("04_report", experiment=saved / name / "experiment.yaml", out=run.out)
+    pd.testing.assert_frame_equal(addalib.load_results(run.out), before)
+    assert "those that this folder recorded" in (run.out / "report.html").read_text("utf-8")
+
+    explorer = addalib.explore(run)
+    assert {*explorer.lists[0].options} == {*run.experiment.recipes}
+    for recipe, index in product(run.experiment.recipes, range(4)):
+        explorer.lists[0].value, explorer.tabs.selected_index = recipe, index
+        assert explorer.tabs.children[index].children, explorer.note.value
+
+
+def test_a_released_run_keeps_adda_and_retrains_what_changed_saying_why(saved):
+    folder = saved / "1-reported"
+    before = pd.read_csv(folder / "run/results.csv")
+    models = {path: path.read_bytes() for path in folder.rglob("model.safetensors")}
+    output = addalib_command("run", "experiment.yaml", "--out", "run", cwd=folder)
+    revision = method_named("self-training").revision
+    assert f"self-training is now at revision {revision}, and the saved model at 1" in output
+    (new,) = {*folder.rglob("model.safetensors")} - models.keys()
+    assert addalib.load_model(new).history.origin["revision"] == revision
+    assert all(path.read_bytes() == content for path, content in models.items())
+    after = pd.read_csv(folder / "run/results.csv")
+    pd.testing.assert_series_equal(after.loc[0, before.columns], before.loc[0])
+    assert after["revision"].tolist() == [1, revision]
+    assert len(saved_jobs(folder / "run")) == 3
+
+
+def test_a_record_names_the_machine_that_trained_and_not_the_one_that_analysed(saved, monkeypatch):
+    job = addalib.Run.open(saved / "1/experiment.yaml", saved / "new").job()
+    with monkeypatch.context() as patch:
+        patch.setattr("addalib.training.environment", lambda: {"commit": "abc", "hardware": "far"})
+        stages.pretrain_stage(job)
+    stages.adapt_stage(job)
+    record = addalib.analyse(job).record
+    assert record.pretrain_environment.items() >= {"commit": "abc", "hardware": "far"}.items()
+    assert record.environment["hardware"] != "far"
 
 
 def test_the_convnet_which_is_too_large_to_keep_as_an_example_keeps_its_layout():

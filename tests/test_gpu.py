@@ -8,8 +8,7 @@ from test_training import InterruptedOnce, same_weights
 
 import addalib
 from addalib import Adapt, Compute, Pretrain
-from addalib.methods import method_named
-from addalib.settings import METHODS, PRETRAINING_METHODS
+from addalib.methods import METHODS, PRETRAINING_METHODS, method_named
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
@@ -22,7 +21,8 @@ SCHEDULE = {"epochs": 5, "batch_size": 32, "one_cycle": True}  # with a smaller 
 
 
 def trained(method, encoder, **options):
-    reads = (PRETRAINING_METHODS | METHODS)[method]
+    kind = method_named(method).Settings
+    reads = kind.model_fields.keys() - kind.unread
     extras = {"randomization": {}, "adversarial_weight": 0.5}
     if method in PRETRAINING_METHODS:
         settings = Pretrain(method=method, randomization={}, **SCHEDULE)

@@ -1,30 +1,38 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from conftest import blobs
+from conftest import blobs, run_cells
 from made_up import panel, record
 
 import addalib
-from addalib import AddalibError, features
-from addalib.gradcam import grad_cam, side_share
-from addalib.records import Panel, read_records
-from addalib.reporting.readings import reading
-from addalib.reporting.statistics import Estimate, mcnemar
-from addalib.reporting.summary import Summary
-from addalib.reporting.table import Table
+from addalib import AddalibError, load_results, plots
 from addalib.signals import label_free_signals
+from addalib.study import Panel, Table, features, mcnemar, mean_and_interval, outcome, reading
+from addalib.study.gradcam import grad_cam, side_share
+from addalib.study.statistics import paired_interval, share_interval
+
+
+def save(folder, *records):
+    (folder / "records").mkdir()
+    for number, made in enumerate(records):
+        (folder / f"records/{number}.json").write_text(made.model_dump_json())
 
 
 def test_intervals_and_mcnemar_against_textbook_values():
-    estimate = Estimate.of([0.1, 0.2, 0.3])  # t = 4.3027 at two degrees of freedom
+    estimate = mean_and_interval([0.1, 0.2, 0.3])  # t = 4.3027 at two degrees of freedom
     assert (estimate.mean, estimate.margin) == pytest.approx((0.2, 4.3027 * 0.1 / 3**0.5), abs=1e-4)
     assert estimate.prediction_margin == pytest.approx(4.3027 * 0.1 * (4 / 3) ** 0.5, abs=1e-4)
-    assert (str(estimate), str(Estimate.of([0.5])), str(Estimate.of([None]))) == (
+    assert (str(estimate), str(mean_and_interval([0.5])), str(mean_and_interval([None]))) == (
         "0.200 ± 0.248",
         "0.500",
         "",
     )
     assert mcnemar(5, 0) == pytest.approx(2 / 32)
+    assert share_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe 1998
+    assert paired_interval(150, 86, 1600) == pytest.approx((0.04, 0.0187), abs=1e-4)
 
 
 def test_scores_from_a_confusion_matrix():
@@ -44,10 +52,9 @@ def test_purity_and_domain_distance_tell_mixed_from_apart():
     assert features.domain_distance(7 * noise[:200], 7 * (noise[200:] + 10)) == pytest.approx(apart)
 
 
-def test_a_dead_encoder_can_still_be_measured_and_drawn():
+def test_a_dead_encoder_can_still_be_measured():
     dead = np.ones((30, 5), np.float32)
     assert features.domain_distance(dead, dead) == 0
-    assert [points.shape for points in features.embed(dead, dead[:10])] == [(30, 2), (10, 2)]
 
 
 def test_label_free_signals_at_their_extremes():
@@ -66,7 +73,33 @@ def test_readings_name_collapse_and_a_winning_discriminator(accuracy, spread):
     text = reading(
         {"discriminator_accuracy": [None, accuracy], "spread": [1, spread], "drift": [0, 0.1]}
     )
-    assert ("discriminator wins" in text, "collapsed" in text) == (accuracy > 0.9, spread < 0.5)
+    assert ("discriminator wins" in text, "gathered" in text) == (accuracy > 0.9, spread < 0.5)
+
+
+def test_a_spread_that_rose_is_not_called_a_collapse():
+    text = reading({"spread": [0.01, 0.54], "drift": [0, 0.6]})
+    assert "cover more classes than the base model's" in text
+    assert "gathered" not in text and "discriminator" not in text
+
+
+@pytest.mark.parametrize(
+    ("after", "fixed", "words"),
+    [
+        ([[95, 5], [5, 95]], 50, "Adapting helps"),
+        ([[71, 29], [29, 71]], 9, "Adapting has no clear effect"),
+        ([[99, 1], [92, 8]], 29, "harms: .* 92 of the 100 images of “7” are read as “2”"),
+    ],
+)
+def test_the_outcome_comes_from_the_counts(after, fixed, words):
+    assert re.search(words, outcome(np.array([[70, 30], [30, 70]]), np.array(after), fixed, "27"))
+
+
+@pytest.mark.filterwarnings("error")  # matplotlib warns of each character that it draws as a box
+def test_class_names_stay_apart_in_any_script():
+    names = ["sign_left_arrow", "sign_up_arrow", "猫", "犬", "क", "ख", "x" * 40 + "1", "x" * 41]
+    assert len(set(plots.labels(names))) == len(names)
+    assert plots.labels(names)[:2] == names[:2]
+    assert plots.render(plots.confusion_matrices({"": np.eye(8)}, names)).startswith(b"\x89PNG")
 
 
 def test_grad_cam_points_at_the_evidence():
@@ -91,27 +124,29 @@ def test_grad_cam_of_the_convnet_is_seldom_empty():
 
 
 def test_text_stays_text_in_every_form_of_a_table():
-    table = Table("t", "<i>50%</i>", [{"Name": "=1+<b>x_y</b>", "Gain": -0.5}])
+    table = Table("t", pd.DataFrame([{"Name": "=1+<b>x_y</b>", "Gain": -0.5}]), "<i>50%</i>")
     assert "<b>" not in table._repr_html_() and "<i>" not in table._repr_html_()
     assert table.files()["t.csv"] == "name,gain\n'=1+<b>x_y</b>,-0.5\n"
     assert r"$<$b$>$x\_y" in table.files()["t.tex"]
 
 
-def test_tables_give_the_mean_the_interval_and_the_published_values():
+def test_tables_give_the_mean_the_interval_and_the_published_values(tmp_path):
     seeds = [record("U→M", seed, adapted_target=panel(a)) for seed, a in enumerate((0.7, 0.8, 0.9))]
-    tables = Summary([record("M→U"), *seeds]).tables
-    row = tables["table-2"].numbers().iloc[1]
+    save(tmp_path, record("M→U"), *seeds)
+    run_cells("04_report", records=tmp_path)
+    row = pd.read_csv(tmp_path / "tables/table-2.csv").iloc[1]
     assert (row.seeds, row.adda_target_paper, row.adda_target_tzeng) == (3, 0.7658, 0.901)
     assert (row.adda_target_ours, row.adda_target_ours_high) == pytest.approx(
         (0.8, 1.0484), abs=1e-4
     )
-    assert tables["bounds"].numbers().ceiling.tolist() == [0.9517, 0.9879]
+    assert pd.read_csv(tmp_path / "tables/bounds.csv").ceiling.tolist() == [0.9517, 0.9879]
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"seed": 0}, "two records"),
+        ({"seed": 1, "revisions": {"pretrain": 1, "adapt": 2}}, "revision of adda"),
         ({"seed": 1, "settings": {"adapt": {"epochs": 1}}}, "settings of adda"),
         (
             {"seed": 1, "baseline": Panel(confusion=[[5]], purity=[], centroid_distances=[])},
@@ -120,7 +155,6 @@ def test_tables_give_the_mean_the_interval_and_the_published_values():
     ],
 )
 def test_records_that_must_not_be_averaged_are_refused(tmp_path, changes, message):
-    for name, made in {"a": record("U→M"), "b": record("U→M", **changes)}.items():
-        (tmp_path / name).write_text(made.model_dump_json())
+    save(tmp_path, record("U→M"), record("U→M", **changes))
     with pytest.raises(AddalibError, match=message):
-        read_records(tmp_path.iterdir())
+        load_results(tmp_path)

@@ -12,10 +12,9 @@ from torch.nn.functional import cross_entropy
 
 import addalib
 from addalib import Adapt, Compute, Pretrain, Run
-from addalib.methods import method_named
+from addalib.methods import METHODS, PRETRAINING_METHODS, method_named
 from addalib.methods.sfa import class_noise
 from addalib.models import to_pixels
-from addalib.settings import METHODS, PRETRAINING_METHODS
 
 FLOAT32 = Compute(device="cpu", precision="float32")
 SOURCE, TARGET = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
@@ -34,7 +33,7 @@ def test_every_method_says_where_it_comes_from():
 
 
 @pytest.mark.parametrize("encoder", ["lenet", "convnet"])
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"none"}))
+@pytest.mark.parametrize("method", sorted({*METHODS} - {"none"}))
 def test_every_method_resumes_exactly_and_survives_saving(bases, tmp_path, method, encoder):
     def adapt(**options):
         settings = Adapt(
@@ -114,7 +113,8 @@ def test_a_methods_revision_retrains_that_method_alone(monkeypatch):
         return {job.recipe: (job.pretrain_folder, job.adapt_folder) for job in jobs}
 
     before = folders()
-    monkeypatch.setattr("addalib.jobs.REVISIONS", {"aae": 99, "sfa": 99})
+    for name in ("aae", "sfa"):
+        monkeypatch.setattr(method_named(name), "revision", 99)
     after = folders()
     assert {name for name in before if before[name][0] != after[name][0]} == {"sfa"}
     assert {name for name in before if before[name][1] != after[name][1]} == {"sfa", "aae"}

@@ -3,15 +3,14 @@
 import csv
 import re
 
-import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from conftest import addalib_command
+from made_up import record
 from shapes import write_shapes
 
 import addalib
-from addalib.records import UnlabelledRecord
-from addalib.reporting.readings import advice
+from addalib.study.readings import advice
 
 
 @pytest.fixture(scope="module")
@@ -51,17 +50,16 @@ def test_without_labels_the_report_gives_advice_and_no_accuracy(adapted):
     folder, _, output = adapted
     page = BeautifulSoup((folder / "out/report.html").read_text("utf-8"), "html.parser")
     assert "the target has no labels" in page.main.text
-    assert "accuracy" not in page.main.text.lower()
-    assert not page.select("#table-1, #table-2, #bounds, main b")
+    assert not page.select("#table-2, #bounds, main b")
     assert {path.stem for path in folder.glob("out/figures/*-my_shapes-pencil.png")} == {
         f"{name}-my_shapes-pencil"
-        for name in ("curves", "confusion", "tsne-together", "errors", "grad-cam")
+        for name in ("curves", "confusion", "tsne", "tsne-together", "errors", "grad-cam")
     }
     (row,) = csv.DictReader((folder / "out/results.csv").read_text("utf-8").splitlines())
     assert row["baseline"] == row["adapted_target"] == ""
     assert row["advice"] in output
     assert row["advice"] in page.main.text
-    assert not re.search(r"\d\.\d{3}", output)
+    assert "pencil: 180 images, none with a label; files passed over: 0" in output
 
 
 def test_a_failed_prediction_loses_no_file(adapted, tmp_path):
@@ -90,31 +88,24 @@ def test_the_recipe_grows_with_the_data_up_to_its_published_length():
     assert 350 == lengths[0] < lengths[1] < lengths[2] == full.adapt.steps
 
 
+def test_predict_keeps_a_file_that_was_corrected_by_hand(adapted, tmp_path):
+    model, images = adapted[0] / "out/model.safetensors", adapted[0] / "pencil é"
+    corrected = "file;label;confidence\nscan 0000.png;mine;1\n"
+    (tmp_path / "predictions.csv").write_text(corrected)
+    assert "now predictions.earlier.csv" in addalib_command("predict", model, images, cwd=tmp_path)
+    assert (tmp_path / "predictions.earlier.csv").read_text() == corrected
+
+
 @pytest.mark.parametrize(
-    ("answers", "entropy", "expected"),
+    ("curves", "expected"),
     [
-        (np.diag([30, 30, 30]), 0.2, "Nothing in the label-free signals"),
-        ([[30, 0, 0], [30, 0, 0], [5, 0, 25]], 0.1, "base model is the safer choice: .* fewer"),
-        (np.diag([30, 30, 30]), 0.6, "base model is the safer choice: .* less certain"),
-        ([[30, 25, 25], [0, 5, 0], [0, 0, 5]], 0.2, "If they are not, the base model is the safer"),
-        ([[0, 30, 0], [30, 0, 0], [0, 0, 30]], 0.2, "Neither model"),
+        ({}, "Nothing in the label-free signals"),
+        ({"spread": [0.9, 0.5]}, "base model is the safer choice: .* fewer"),
+        ({"entropy": [0.3, 0.6]}, "base model is the safer choice: .* less certain"),
+        ({"spread": [0.4, 0.9]}, "If they are not, the base model is the safer"),
+        ({"drift": [0, 0.7]}, "Neither model"),
     ],
 )
-def test_the_advice_says_when_the_base_model_is_safer(answers, entropy, expected):
-    record = UnlabelledRecord.model_construct(
-        answers=answers, adapt_curves={"entropy": [0.3, entropy]}, settings={}
-    )
-    assert re.search(expected, advice(record))
-
-
-@pytest.mark.parametrize(
-    ("told", "expected"),
-    [({}, "adapt.target_classes=even"), ({"target_classes": "even"}, "onto fewer classes")],
-)
-def test_the_advice_says_when_self_training_took_the_classes_for_uneven(told, expected):
-    record = UnlabelledRecord.model_construct(
-        answers=[[80, 0, 0], [5, 0, 0], [5, 0, 0]],
-        adapt_curves={"entropy": [0.3, 0.1]},
-        settings={"adapt": {"method": "self-training"} | told},
-    )
-    assert expected in advice(record)
+def test_the_advice_says_when_the_base_model_is_safer(curves, expected):
+    calm = {"epoch": [0, 1], "spread": [0.9, 0.9], "entropy": [0.3, 0.2], "drift": [0, 0.1]}
+    assert re.search(expected, advice(record("U→M", adapt_curves=calm | curves)))

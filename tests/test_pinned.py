@@ -1,97 +1,85 @@
-"""What the published results rest on.
+"""What the published results rest on: pinned.json has an entry for each revision of each method.
 
-If one of these fails, the same settings now train another model. Undo that, or raise
-`TRAINING_VERSION`, add its values here, and run everything in figures/ again. For a single
-method, raise its entry in `REVISIONS` and run its recipes again.
+If a test fails, the same settings now train another model. Undo that, or raise the method's
+`revision` (or `TRAINING_VERSION`, for a change that they share), add the entry that the failure
+shows, and run the published experiments that use it again. Never edit an entry.
 """
+
+import json
 
 import pytest
 import torch
-from conftest import blobs
+from conftest import ROOT, blobs
 
 import addalib
 from addalib import Adapt, Compute, Pretrain
-from addalib.jobs import TRAINING_VERSION
-from addalib.settings import Recipe
+from addalib.batch.experiment import Experiment, Recipe
+from addalib.methods import METHODS, PRETRAINING_METHODS, method_named
+from addalib.methods.base import TRAINING_VERSION
 
-LOSSES = {
-    1: {
-        "lenet": [2.29463, 2.22475, 2.12623, 0.69845, 0.698, 0.70219, 0.66754, 0.70507, 0.64254],
-        "lenet-batch-norm": [
-            2.20345,
-            1.45892,
-            0.82324,
-            0.68461,
-            0.80477,
-            0.69071,
-            0.79686,
-            0.69269,
-            0.8122,
-        ],
-    }
-}
-LAST_LOSSES = {
-    1: {
-        "dann": [2.29155, 2.8948],
-        "aae": [2.29155, 4.1099],
-        "sfa": [2.35099, 0],
-        "randomized-source": [2.28685, 1.40161],
-        "randomized-target": [2.29155, 1.40574],
-        "best": [2.47599, 2.33428],
-    }
-}  # of each stage, summed
-DEFAULTS = {
-    1: {
-        "pretrain": {"epochs": 80, "learning_rate": 1e-3, "batch_size": 200, "betas": (0.9, 0.999)},
-        "adapt": {"epochs": 150, "learning_rate": 1e-4, "batch_size": 200, "betas": (0.9, 0.999)},
-    }
+PINNED = json.loads((ROOT / "tests/pinned.json").read_bytes())
+SHORT = {"steps": 5, "batch_size": 32}
+EXTRAS = {"one_cycle": True, "weight_decay": 0.5, "label_smoothing": 0.1, "randomization": {}}
+EXTRAS |= {"adversarial_weight": 0.5, "confidence": 0.1, "select": "information", "most_passes": 1}
+CASES = {  # that is, each branch of the code: an encoder, and settings of the method
+    "lenet": ("lenet", {}),
+    "batch norm": (
+        "lenet-batch-norm",
+        {"discriminator_input": "logits", "confidence": 0.1},
+    ),
+    "convnet": ("convnet", EXTRAS | {"target_classes": "even"}),
 }
 
 
-needs_mkl = pytest.mark.skipif(
-    not torch.backends.mkl.is_available(), reason="dropout draws differ without MKL"
-)
+def flat(values, prefix=""):
+    if not isinstance(values, dict):
+        return {prefix[1:]: values}
+    return {k: v for key in values for k, v in flat(values[key], f"{prefix}.{key}").items()}
 
 
-@needs_mkl
-@pytest.mark.parametrize("encoder", ["lenet", "lenet-batch-norm"])
-def test_a_short_run_has_the_pinned_losses(encoder):
-    compute = Compute(device="cpu", precision="float32")
-    source, target = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
-    base = addalib.pretrain(
-        source, Pretrain(epochs=3, batch_size=32), encoder=encoder, compute=compute
-    )
-    adapted = addalib.adapt(
-        base, source, target.images, Adapt(epochs=3, batch_size=32), compute=compute
-    )
-    rows = base.history.rows + adapted.history.rows
-    losses = [value for row in rows for name, value in row.items() if name.endswith("loss")]
-    assert losses == pytest.approx(LOSSES[TRAINING_VERSION][encoder], rel=1e-3)
-
-
-def last_losses(experiment, name):
-    recipe = addalib.Run.open(experiment).experiment.recipes[name]
-    first, second = (
-        stage.model_copy(update={"steps": 3, "batch_size": 32})
-        for stage in (recipe.pretrain, recipe.adapt)
-    )
+def measure(name, encoder, extras):
+    """The mean of each curve, and the final model's mean log-probability on both domains."""
+    kind, compute = method_named(name).Settings, Compute(device="cpu", precision="float32")
+    given = {k: v for k, v in extras.items() if k in kind.model_fields and k not in kind.unread}
     source, target = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
     source.images[:, :, :6] = source.images[:, :, -6:] = 0  # a plain background
-    compute = Compute(device="cpu", precision="float32")
-    base = addalib.pretrain(source, first, encoder=recipe.encoder, compute=compute)
-    adapted = addalib.adapt(base, source, target.images, second, compute=compute)
-    rows = base.history.rows[-1], adapted.history.rows[-1]
-    return [sum(value for key, value in row.items() if key.endswith("loss")) for row in rows]
+    options = {"method": name, **SHORT, **given}
+    first = Pretrain(**options if name in PRETRAINING_METHODS else SHORT)
+    model = addalib.pretrain(source, first, encoder=encoder, compute=compute)
+    if name in METHODS:
+        model = addalib.adapt(model, source, target.images, Adapt(**options), compute=compute)
+    found = {key: value for key, value in model.history.rows[-1].items() if key.endswith("loss")}
+    for key, (scorer, split) in {"s": (model.for_source(), source), "t": (model, target)}.items():
+        chances = torch.tensor(addalib.evaluate(scorer, split).probabilities)
+        found[key] = -chances[range(len(split)), split.labels].log().mean().item()
+    return [round(value, 4) for value in found.values()]
 
 
-@needs_mkl
-@pytest.mark.parametrize("name", LAST_LOSSES[TRAINING_VERSION])
-def test_each_other_recipe_has_its_pinned_losses(name):
-    found = last_losses("best" if name == "best" else "methods", name)
-    assert found == pytest.approx(LAST_LOSSES[TRAINING_VERSION][name], rel=2e-3)
+def entry(name):
+    key = f"{name}, revision {method_named(name).revision}, training {TRAINING_VERSION}"
+    stage = Adapt if name in METHODS else Pretrain
+    return key, {"defaults": flat(stage(method=name).model_dump(mode="json"))}
 
 
-def test_the_defaults_that_job_hashes_leave_out_are_pinned():
-    for stage, pinned in DEFAULTS[TRAINING_VERSION].items():
-        assert Recipe().model_dump()[stage].items() >= pinned.items()
-    assert addalib.Run.open("paper").experiment.recipes == {"adda": Recipe()}
+@pytest.mark.parametrize("name", [*PRETRAINING_METHODS, *METHODS])
+def test_a_method_has_the_defaults_and_the_losses_of_its_revision(name):
+    key, now = entry(name)
+    now |= {case: measure(name, *CASES[case]) for case in CASES}
+    assert key in PINNED, json.dumps({key: now})
+    assert now["defaults"] == PINNED[key]["defaults"]
+    if not torch.backends.mkl.is_available():
+        pytest.skip("dropout draws differ without MKL")
+    for case in CASES:
+        assert now[case] == pytest.approx(PINNED[key][case], rel=2e-3), case
+
+
+def shared_defaults():
+    experiment = Experiment(domains={"a": "usps", "b": "mnist"})
+    recipe = Recipe().model_dump(mode="json", exclude={"pretrain", "adapt"})
+    values = experiment.model_dump(mode="json", exclude={"recipes", "domains"}) | {"recipe": recipe}
+    return flat(values | {"randomization": addalib.Randomization().model_dump()})
+
+
+def test_the_other_defaults_that_job_hashes_leave_out_are_pinned():
+    assert shared_defaults() == PINNED[f"training {TRAINING_VERSION}"]
+    assert addalib.Run.open("paper").experiment.recipes["adda"].changes() == {}

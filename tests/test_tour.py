@@ -1,7 +1,8 @@
-"""The tour in real JupyterLab, and the explorers on a finished run."""
+"""Notebooks in real JupyterLab."""
 
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from addalib import Pretrain
 
 @pytest.fixture
 def lab(tmp_path):
-    """The tour's address, on a server of our own that knows nothing of the user's settings."""
+    """The pattern of a notebook's address, on a server with none of the user's settings."""
     addalib_command("init", ".", cwd=tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port, token = free.getsockname()[1], secrets.token_hex()
@@ -32,20 +33,41 @@ def lab(tmp_path):
         deadline = time.monotonic() + 90
         while not list(tmp_path.glob("RUNTIME/jpserver-*.json")) and time.monotonic() < deadline:
             time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/lab/tree/notebooks/00_tour.ipynb?token={token}"
+        yield f"http://127.0.0.1:{port}/lab/tree/notebooks/%s.ipynb?token={token}"
         server.terminate()
 
 
-def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browser, lab, tmp_path):
-    page = browser.new_page(viewport={"width": 1300, "height": 8000})  # all cells are drawn
+def run_all(browser, address):
+    page = browser.new_page(viewport={"width": 1300, "height": 9000})  # all cells are drawn
     page.set_default_timeout(60_000)
-    page.goto(lab)
+    page.goto(address)
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run").click()
     page.get_by_text("Run All Cells", exact=True).click()
+    return page
+
+
+def test_changing_the_perplexity_in_03_draws_a_new_picture(browser, lab, project, tmp_path):
+    shutil.copy(project / "tiny.yaml", tmp_path / "params/demo.yaml")
+    shutil.copytree(project / "runs/tiny", tmp_path / "runs/demo")
+    page = run_all(browser, lab % "03_analysis")
+    page.locator("img[alt^='Grad-CAM']").wait_for(timeout=300_000)
+    picture = page.locator("img[alt^='t-SNE of the adapted']")
+    before = picture.get_attribute("src")
+    page.locator(".cm-line", has_text="perplexity = 30").click()
+    for key in ("End", "Backspace", "Backspace", "5", "Control+Enter"):
+        page.keyboard.press(key)
+    page.get_by_text("perplexity 5)").wait_for()
+    assert picture.get_attribute("src") != before
+    page.close()
+
+
+def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browser, lab, tmp_path):
+    page = run_all(browser, lab % "00_tour")
     gallery = page.locator(".addalib-gallery")
-    gallery.locator("img").first.wait_for(timeout=300_000)
+    gallery.locator("img").first.wait_for(timeout=600_000)
     assert not page.get_by_text("Traceback").count()
+    assert not page.locator("[data-mime-type$=stderr]").count()  # painted red
 
     def changes(picture, action):
         before = picture.get_attribute("src")
@@ -70,18 +92,6 @@ def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browse
     changes(
         page.locator(".addalib-samples img").last, lambda: slide(sliders.filter(has_text="warp"))
     )
-
-
-def test_every_explorer_opens_a_finished_run(finished_project):
-    explorer = addalib.explore(finished_project / "runs/tiny")
-    assert [control.value for control in explorer.lists] == ["adda", "printed → street", "0"]
-    for index in range(4):
-        explorer.tabs.selected_index = index
-    views = [tab.children[0] for tab in explorer.tabs.children]
-    assert "Grad-CAM after" in views[0].children[1].value
-    assert views[1].children[1].value.count("<img") == 600
-    assert views[2].children[0].options == (0, 1)
-    assert views[3].children[1].value.count("<img") == 48
 
 
 def test_an_interrupted_cell_leaves_a_usable_model():

@@ -8,9 +8,9 @@ from conftest import blobs
 
 import addalib
 from addalib import Adapt, AddalibError, Compute, Pretrain, Split, store
-from addalib.curves import adaptation_observer
 from addalib.loop import train
 from addalib.methods.base import Method
+from addalib.observers import adaptation_observer
 
 SOURCE, TARGET = blobs(90, seed=0), blobs(70, seed=1, brightness=60)
 SHORT = {"epochs": 4, "batch_size": 32}
