@@ -111,7 +111,8 @@ class Schedule(Settings):
 
     @model_validator(mode="after")
     def _suits_the_method(self) -> Self:
-        if type(self) is not getattr(method_named(self.method), "Settings", None):
+        method = method_named(self.method)
+        if type(self) is not getattr(method, "Settings", None) or not hasattr(method, "revision"):
             stage = "Adapt" if isinstance(self, Adapt) else "Pretrain"
             base = "Adaptation" if isinstance(self, Adapt) else "Supervised"
             raise ValueError(

@@ -23,7 +23,7 @@ def download(file: DataFile, folder: Path) -> Path:
             f"{file.url} put there."
         )
     pooch.get_logger().setLevel(logging.WARNING)
-    bar = progress(desc=path.name, unit="B", unit_scale=True, delay=1, leave=False)
+    bar = progress(desc=path.name, total=1, unit="B", unit_scale=True, delay=1, leave=False)
     downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)
     try:
         pooch.retrieve(file.url, f"md5:{file.md5}", path.name, path.parent, downloader=downloader)
