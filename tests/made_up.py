@@ -71,7 +71,7 @@ def record(shift, seed=0, **changes):
         "attention_after": Attention(right=0.4, wrong=None),
         "pretrain_curves": {"epoch": [0, 1], "source_accuracy": [0.1, 0.9]},
         "adapt_curves": curves | {"epoch": [0, 1, 150], "target_accuracy": best_early},
-        "environment": {},
+        "environment": {"device": "cpu", "precision": "float32"},
     }
     made = Record(**values | changes)
     if shift == "U→S" and "adapted_target" not in changes:  # only the 2s are read well
