@@ -64,7 +64,7 @@ def _steps(
     # A user's code is recorded only if it says so itself: a subclass may read more than tensors.
     built_in = not isinstance(method.model.encoder_name, Part)
     replays = vars(type(method)).get("replayable") and built_in and device.type == "cuda"
-    update = Replay(method.step, method.optimizers, device) if replays else method.step
+    update = Replay(method) if replays else method.step
     per_epoch, steps = method.schedule.length(*method.sizes)
     epochs = math.ceil(steps / per_epoch)
     # Epoch 0 trains nothing: it shows the observer the start.

@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from addalib.models import Model, to_pixels
 
 SAMPLE = 2000
-EVEN_SPREAD = 0.92  # as if eight of ten classes were there, or two were two to one
-UNSURE_ENTROPY = 0.6  # answers this unsure say nothing of the classes' shares
 
 
 def label_free_signals(probabilities: np.ndarray, before: np.ndarray) -> dict[str, float]:
@@ -24,11 +22,6 @@ def label_free_signals(probabilities: np.ndarray, before: np.ndarray) -> dict[st
         "spread": spread(probabilities),
         "drift": float((probabilities.argmax(1) != before).mean()),
     }
-
-
-def seems_uneven(base_spread: float, base_entropy: float) -> bool:
-    """Whether the base model's answers suggest that some classes are far commoner than others."""
-    return base_spread < EVEN_SPREAD and base_entropy <= UNSURE_ENTROPY
 
 
 def entropy(shares: np.ndarray) -> float:

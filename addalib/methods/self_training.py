@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
@@ -13,11 +14,13 @@ from addalib.methods.dann import ramp, reversed_game
 from addalib.models import Model, discriminator, to_pixels
 from addalib.randomization import Images
 from addalib.settings import Beta, Count, Randomization, Share, Weight
-from addalib.signals import chances, entropy, even_sample, seems_uneven, spread
+from addalib.signals import chances, entropy, even_sample
 
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
 STATISTICS_SAMPLE = 2000
+EVEN_ENTROPY = 0.92, 0.96  # of the labels' shares; nine of ten equal classes have 0.954
+MATCHED = 0.8  # how far the source's shares move to the target's, so that no class is forgotten
 
 
 class Distortion(Randomization):
@@ -41,11 +44,14 @@ class SelfTraining(Adaptation):
     one set of batch-norm statistics for each domain.
 
     Both the help and statistics of its own would spread a target of one class over all classes.
-    So a target whose classes seem uneven gets no help, and shares its batches with the source.
+    So training starts with *cautious* steps, whose source images are drawn with the shares of the
+    teacher's labels, and share the target's batch and statistics. The more even those shares turn
+    out to be, the more steps are *bold* ones, with the help and with separate statistics.
     """
 
-    revision, replayable = 2, True
+    revision, replayable = 3, True
     boosts: Tensor  # added to the logits of classes that get too few labels
+    shares: Tensor  # of the classes among the teacher's recent labels
 
     class Settings(Adaptation.Settings):
         distortion: Distortion = Distortion()
@@ -57,6 +63,8 @@ class SelfTraining(Adaptation):
 
     def step(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
+        if self.variant == "cautious":
+            source_batch = self.matched(len(source_batch))
         labels, confident = self.pseudo_labels(self.target(target_batch))
         source, target = self.features(self.source(source_batch), self.distorted(target_batch))
         errors = cross_entropy(self.model.classifier(target), labels, reduction="none")
@@ -71,10 +79,31 @@ class SelfTraining(Adaptation):
         descend(torch.stack(losses).sum(), self.optimizer)
         for average, new in zip(_averaged(self.teacher), _averaged(self.model), strict=True):
             average.lerp_(new.detach(), 1 - TEACHER_DECAY)
-        return shown | {"confident_share": confident.float().mean()}
+        return shown | {"confident_share": confident.float().mean(), "evenness": +self.evenness}
+
+    def advance(self, progress: float) -> None:
+        super().advance(progress)
+        evenness = self.judge_evenness(progress)
+        self.evenness.fill_(evenness)
+        bold = evenness == 1 or torch.rand(()).item() < evenness
+        self.variant = "bold" if bold else "cautious"
+        self.teacher.train(bold).encoder.set_dropout(False)
+
+    def judge_evenness(self, progress: float) -> float:
+        """From 0 to 1. The base model's shares are blurred, so the first tenth counts less."""
+        if self.settings.target_classes != "auto":
+            return float(self.settings.target_classes == "even")
+        evenness = np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1))
+        return float(evenness) * min(1, 10 * progress)
+
+    def matched(self, count: int) -> Tensor:
+        """Source indices, drawn with nearly the target's shares of the classes."""
+        weights = self.source_shares.lerp(self.shares, MATCHED) / self.source_shares
+        edges = weights[self.labels].cumsum(0)
+        return torch.searchsorted(edges, edges[-1] * torch.rand(count, device=edges.device))
 
     def features(self, source: Tensor, target: Tensor) -> Sequence[Tensor]:
-        if self.even:  # a pass for each domain, so that batch normalization never mixes them
+        if self.variant == "bold":  # a pass for each domain, so that batch norm never mixes them
             return self.model.encoder(source), self.model.encoder(target)
         return self.model.encoder(torch.cat([source, target])).tensor_split([len(source)])
 
@@ -82,25 +111,24 @@ class SelfTraining(Adaptation):
         """Without the boosts, one class can swallow another: every 9 becomes a 7."""
         confidence, labels = (self.teacher(pixels).float() + self.boosts).softmax(1).max(1)
         confident = confidence > self.settings.confidence
-        given = (one_hot(labels, len(self.boosts)) * confident[:, None]).sum(0)
-        shortfall = self.floors - given / given.float().mean().clamp(min=1e-6)
+        answers = one_hot(labels, len(self.boosts))
+        self.shares.lerp_(answers.float().mean(0), 1 - TEACHER_DECAY)
+        given = (answers * confident[:, None]).sum(0)
+        shortfall = self.evenness * self.floors - given / given.float().mean().clamp(min=1e-6)
         self.boosts.add_(0.1 * shortfall).clamp_(0, MOST_BOOST)
         return labels, confident
 
     def prepare(self) -> None:
         model, settings = self.model, self.settings
         answers = chances(model, even_sample(self.target.images, STATISTICS_SAMPLE))
-        self.even = settings.target_classes == "even"
-        if settings.target_classes == "auto":
-            rows = answers.cpu().numpy()
-            self.even = not seems_uneven(spread(rows), entropy(rows))
         # In equal shares. A class that the base model seldom sees may truly be rare.
-        shares = answers.mean(0)
-        self.floors = (len(shares) * shares).clamp(max=settings.rarest if self.even else 0)
+        self.floors = (answers.shape[1] * answers.mean(0)).clamp(max=settings.rarest)
+        self.register_buffer("shares", one_hot(answers.argmax(1), answers.shape[1]).float().mean(0))
+        self.source_shares = self.labels.bincount(minlength=answers.shape[1]) / len(self.labels)
+        self.evenness = torch.zeros_like(self.progress)
         model.train()
         self.distorted = Images(self.target.images, settings.distortion)
-        self.teacher = model.copy().train(self.even).requires_grad_(False)
-        self.teacher.encoder.set_dropout(False)
+        self.teacher = model.copy().requires_grad_(False)
         self.register_buffer("boosts", torch.zeros(len(model.classes)))
         self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)
         self.to(model.device)
@@ -110,10 +138,9 @@ class SelfTraining(Adaptation):
         if not self.progress:  # the base model, as it is
             return super().result()
         model = self.teacher.copy().requires_grad_(True)
-        if self.even:
-            _estimate_statistics(model, self.source.images)
-            of_source = {name: value.clone() for name, value in model.named_buffers()}
-            _estimate_statistics(model, self.target.images)
+        if evenness := self.judge_evenness(float(self.progress)):
+            of_source = _estimate_statistics(model, self.source.images, self.teacher, evenness)
+            _estimate_statistics(model, self.target.images, self.teacher, evenness)
             model.keep_source_statistics(of_source)
         return model
 
@@ -122,6 +149,13 @@ def _averaged(model: Model) -> list[Tensor]:
     return [*model.parameters(), *filter(torch.is_floating_point, model.buffers())]
 
 
-def _estimate_statistics(model: Model, images: Tensor) -> None:
+def _estimate_statistics(
+    model: Model, images: Tensor, shared: Model, weight: float
+) -> dict[str, Tensor]:
+    """Gives `model` those of the images, by this weight, and for the rest those of `shared`."""
     sample = even_sample(images, STATISTICS_SAMPLE)
     update_bn(map(to_pixels, sample.tensor_split(-(-len(sample) // 250))), model)
+    for own, other in zip(model.buffers(), shared.buffers(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other, 1 - weight)
+    return {name: value.clone() for name, value in model.named_buffers()}
