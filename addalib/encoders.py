@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from addalib.backbones.weights import Backbone
 from addalib.errors import AddalibError
 from addalib.parts import Part
 from addalib.settings import ImageFormat
@@ -97,6 +98,24 @@ class OwnEncoder(Encoder):
         return self.network(maps.clone(memory_format=torch.contiguous_format)).flatten(1)
 
 
+class Head(Encoder):
+    """The part that trains on a frozen backbone's features. The backbone is not in the model."""
+
+    width = 256
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential()
+        self.layers = nn.Sequential(
+            nn.BatchNorm1d(backbone.width, affine=False),
+            nn.Dropout(0.3),
+            nn.Linear(backbone.width, self.width),
+        )
+
+    def head(self, maps: Tensor) -> Tensor:
+        return self.layers(maps.flatten(1))
+
+
 class Standardise(nn.Module):
     """Each image by its own mean and spread, so that brightness and contrast do not matter."""
 
@@ -123,4 +142,6 @@ ENCODERS: dict[str, Callable[[ImageFormat], Encoder]] = {
 
 
 def make_encoder(name: str, image: ImageFormat) -> Encoder:
+    if isinstance(name, Backbone):
+        return Head(name)
     return OwnEncoder(image, name.value) if isinstance(name, Part) else ENCODERS[name](image)

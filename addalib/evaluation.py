@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from addalib.data.domain import UNKNOWN, Split, check_images
+from addalib.data.domain import UNKNOWN, Split
 from addalib.errors import AddalibError
 from addalib.models import Model, to_pixels
 from addalib.runtime import exactly, random_stream
@@ -22,7 +22,7 @@ def infer(
     model: Model, images: np.ndarray, scoring: Scoring = "evaluation"
 ) -> tuple[np.ndarray, np.ndarray]:
     """The encoder's features and the class probabilities. The model is left as it was."""
-    check_images(images, model.image)
+    images = model.inputs(images)
     model = model.copy().train(scoring == "training")
     features = np.empty((len(images), model.encoder.width), np.float32)
     probabilities = np.empty((len(images), len(model.classes)), np.float32)

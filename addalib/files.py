@@ -74,6 +74,12 @@ def as_cell(text: str) -> str:
     return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
 
 
+def state(path: Path) -> tuple[object, ...]:
+    """Both times: a copy may keep the modification time, and Windows' ctime is the creation."""
+    found = path.stat()
+    return str(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 def digest(*values: object) -> str:
     """A short, stable name for JSON values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]

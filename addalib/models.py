@@ -5,9 +5,13 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from addalib.backbones.features import features_of
+from addalib.backbones.weights import Backbone
+from addalib.data.domain import check_images, format_of
 from addalib.encoders import make_encoder
 from addalib.settings import ImageFormat
 
@@ -37,6 +41,14 @@ class Model(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.classifier(self.encoder(pixels))
+
+    def inputs(self, images: np.ndarray) -> np.ndarray:
+        """What `to_pixels` takes: the images themselves, or a backbone's features of them."""
+        if isinstance(self.encoder_name, Backbone):
+            format_of(images)
+            return features_of(self.encoder_name, images)
+        check_images(images, self.image)
+        return np.asarray(images)
 
     def copy(self) -> "Model":
         """With weights of its own, and the same history."""
@@ -68,5 +80,9 @@ def discriminator(inputs: int, width: int) -> nn.Module:
 
 
 def to_pixels(images: Tensor) -> Tensor:
-    """Bytes as (image, row, column, channel) to what a network sees: channels-last, in [0, 1]."""
-    return images.permute(0, 3, 1, 2).float().div_(255)
+    """Bytes as (image, row, column, channel) to what a network sees: channels-last, in [0, 1].
+
+    A backbone's features are floats already, and keep their values.
+    """
+    pixels = images.permute(0, 3, 1, 2).float()
+    return pixels if images.is_floating_point() else pixels.div_(255)

@@ -1,7 +1,7 @@
 """Which changes to an image keep its class. The source's own labels decide.
 
 A small network learns the unchanged source. A change does harm if changed images then lie among
-the unchanged ones of another class, as a turned 1 does if the slant is what tells the classes apart.
+the unchanged ones of another class, as a turned 1 does if slant tells the classes apart.
 """
 
 import numpy as np
@@ -32,10 +32,12 @@ def unsafe_changes(source: Split, compute: Compute = Compute()) -> list[str]:
 def harms(source: Split, compute: Compute = Compute()) -> dict[str, float]:
     """For each change, how much it raises one class's share of neighbours from other classes."""
     source = source.with_labels().sample(8000)
-    source = source[np.unique(source.originals())]
+    source = source[np.unique(source.first_copies())]
     mixed = source.images.copy()
     mixed[::2] = _grey(mixed[::2])  # so that the network does not lean on colours that it can spare
-    probe = pretrain(Split(mixed, source.labels, source.classes), _PROBE, encoder="convnet", compute=compute)
+    probe = pretrain(
+        Split(mixed, source.labels, source.classes), _PROBE, encoder="convnet", compute=compute
+    )
     sample = source.sample(min(2000, max(400, 40 * len(source.classes))))
     labels, clean = torch.tensor(sample.labels), _features(probe, sample.images)
     grey = _features(probe, _grey(sample.images))

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from addalib import parts
+from addalib.backbones import is_backbone
 from addalib.methods import METHODS, PRETRAINING_METHODS, method_named
 
 
@@ -122,6 +123,14 @@ class Schedule(Settings):
         for key in self.changes().keys() & self.unread:
             raise ValueError(f"{key} is not for {self.method}")
         return self
+
+    def clash_with(self, encoder: str) -> str:
+        """Empty, unless these settings need the pixels that a backbone keeps from training."""
+        needs = self.method if method_named(self.method).needs_pixels else ""
+        needs = needs or "randomization" * bool(self.randomization)
+        return f"{needs} needs pixels, and {encoder} gives features" * (
+            bool(needs) and is_backbone(encoder)
+        )
 
     def checked(self) -> Any:
         """`model_copy` validates nothing, and keeps the old method's class."""

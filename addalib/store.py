@@ -17,6 +17,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from addalib import files
+from addalib.backbones import checked_name
+from addalib.backbones.weights import Backbone
 from addalib.encoders import ENCODERS
 from addalib.errors import AddalibError
 from addalib.methods.base import Method
@@ -38,6 +40,8 @@ def save_model(model: Model, path: str | Path) -> None:
         "classes": model.classes,
         "history": asdict(model.history),
     }
+    if isinstance(model.encoder_name, Backbone):
+        about["backbone"] = vars(model.encoder_name)
     _write(Path(path), model.state_dict() | _under(_SOURCE, model.source_statistics), about)
 
 
@@ -45,7 +49,12 @@ def load_model(path: str | Path, encoder: Callable[[ImageFormat], Any] | None = 
     """A model with an encoder of your own needs that `encoder`: the file imports nothing."""
     tensors, about = _read(Path(path))
     name = about["encoder"]
-    if name not in ENCODERS:
+    if "backbone" in about:
+        try:
+            name = Backbone.of(checked_name(name), **about["backbone"])
+        except ValueError as error:
+            raise AddalibError(f"{path} names the encoder {name!r}, which {error}.") from None
+    elif name not in ENCODERS:
         if encoder is None:
             raise AddalibError(
                 f"{path} was trained with the encoder {name!r}, and a model file never imports "

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from addalib.data.domain import Split, check_images, format_of
+from addalib.backbones import is_backbone
+from addalib.backbones.weights import fetch
+from addalib.data.domain import Split, format_of
 from addalib.data.pixels import as_images
 from addalib.encoders import ENCODERS
 from addalib.errors import AddalibError
@@ -17,7 +19,7 @@ from addalib.models import History, Model
 from addalib.parts import resolve
 from addalib.provenance import environment
 from addalib.runtime import choose_precision, computing, random_stream
-from addalib.settings import Adapt, Compute, ImageFormat, Pretrain
+from addalib.settings import Adapt, Compute, ImageFormat, Pretrain, Schedule
 from addalib.signals import Selection
 
 
@@ -41,10 +43,12 @@ def pretrain(
         encoder = resolve(encoder, ENCODERS, None)
     except ValueError as error:
         raise AddalibError(f"The encoder {error}.") from None
+    _check_suits(settings, encoder)
+    encoder = fetch(encoder) if is_backbone(encoder) else encoder
     with computing(compute) as device, random_stream(device, seed, "pretrain"):
         model = Model(encoder, format_of(source.images), source.classes).to(device)
         model.history = _history(settings.method, compute, device)
-        images, labels = _on(device, source.images, source.labels)
+        images, labels = _on(device, model.inputs(source.images), source.labels)
         method = method_named(settings.method)(model, images, labels.long(), settings)
         return train(method, "pretrain", seed, observer, checkpoints, interruptible)
 
@@ -65,18 +69,24 @@ def adapt(
     source, settings = _labelled(source), (settings or Adapt()).checked()
     if source.classes != base.classes:
         raise AddalibError(f"The model knows {base.classes}, but the source has {source.classes}.")
-    check_images(source.images, base.image)
-    target_images = as_images(target_images, base.image, "The target")
+    _check_suits(settings, base.encoder_name)
+    inputs = base.inputs(source.images)
+    target_images = base.inputs(as_images(target_images, base.image, "The target"))
     settings = settings.for_sizes(len(source), len(target_images))
     with computing(compute) as device, random_stream(device, seed, "adapt"):
         model = base.for_source().to(device)
         model.source_statistics = {}
         model.history = _history(settings.method, compute, device)
-        images, labels, target = _on(device, source.images, source.labels, target_images)
+        images, labels, target = _on(device, inputs, source.labels, target_images)
         method = method_named(settings.method)(model, images, labels.long(), target, settings)
         if settings.select == "information":
             method.selection = Selection(model, target)
         return train(method, "adapt", seed, observer, checkpoints, interruptible)
+
+
+def _check_suits(settings: Schedule, encoder: str) -> None:
+    if problem := settings.clash_with(encoder):
+        raise AddalibError(f"{problem}.")
 
 
 def _labelled(source: Split) -> Split:

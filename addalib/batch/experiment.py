@@ -56,6 +56,12 @@ class Recipe(Settings):
     shifts: Shifts = None  # the experiment's, unless given
     compute: Compute | None = None  # the experiment's, unless given
 
+    @model_validator(mode="after")
+    def _suits_the_encoder(self) -> Self:
+        if problem := self.pretrain.clash_with(self.encoder) or self.adapt.clash_with(self.encoder):
+            raise ValueError(problem)
+        return self
+
     @property
     def own_parts(self) -> list[Part]:
         names = self.encoder, self.pretrain.method, self.adapt.method

@@ -17,7 +17,7 @@ import yaml
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-from addalib import files
+from addalib import files, progress
 from addalib.batch.jobs import Run
 from addalib.batch.plan import Task, pending, plan
 from addalib.batch.shipped import shipped_file
@@ -109,7 +109,7 @@ def _environment(out: Path, profile: str | None) -> dict[str, str]:
 def snakemake_command(cores: int | None, profile: str | None) -> list[str]:
     """On a cluster, this machine's cores must not cap the jobs'."""
     if not cores and not (profile and _is_remote(_find_profile(profile))):
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        cores = progress.cores()
     snakefile = Path(__file__).with_name("Snakefile")
     return [
         *(sys.executable, "-P", "-m", "snakemake", "--snakefile", str(snakefile)),
@@ -141,8 +141,8 @@ def _watch(process: subprocess.Popen, due: list[Task], out: Path, console: Conso
     total, started, waiting = sum(task.cost for task in due), time.monotonic(), list(due)
     earlier = {task.stamp: _share_done(task, out) for task in due}  # of jobs that resume
     total -= sum(task.cost * earlier[task.stamp] for task in due)
-    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as progress:
-        bar, running = progress.add_task("starting", total=total), True
+    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bars:
+        bar, running = bars.add_task("starting", total=total), True
         while running:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
@@ -155,7 +155,7 @@ def _watch(process: subprocess.Popen, due: list[Task], out: Path, console: Conso
                 waiting.remove(task)
                 count = f"[{len(due) - len(waiting)}/{len(due)}]"
                 console.print(f"{count} {task.label}" + f" ({estimate})" * bool(estimate))
-            progress.update(bar, completed=done, description=estimate)
+            bars.update(bar, completed=done, description=estimate)
 
 
 def _share_done(task: Task, out: Path) -> float:

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file, save_file
 
 from addalib import files
 from addalib.data import builtin
 from addalib.data.catalogue import DOMAINS, FILES, Origin, locate, name_of
 from addalib.data.domain import Domain, Split
-from addalib.data.own import listing, read_domain
+from addalib.data.folders import Listing
+from addalib.data.own import listing, originals, read_domain
 from addalib.data.pixels import preprocess
 from addalib.data.readers import READERS
+from addalib.data.thumbnails import Thumbnails, with_originals
 from addalib.settings import ImageFormat
 
 _SPLITS = ("train", "test")
@@ -36,26 +38,38 @@ def load_domain(
     name: str | Path, data: str | Path | None = None, image: ImageFormat = ImageFormat()
 ) -> Domain:
     """A folder, a CSV or .npz file, or a name. The paper's domains are in the folder `data`."""
-    path, origin = prepare(name, data, image)
-    arrays = load_file(path)
-    train, test = (
-        Split(arrays[f"{part}_images"], arrays[f"{part}_labels"], origin.classes)
-        for part in _SPLITS
-    )
-    return Domain(train, test, origin)
+    place = _place(name)
+    found = None if place in DOMAINS else listing(Path(place))
+    path, origin = _prepare(place, found, data, image)
+    arrays, splits = load_file(path), []
+    whole = originals(Path(place), found and found.files, image) if origin.own else None
+    for part in _SPLITS[: 1 + origin.divided]:
+        images = arrays[f"{part}_images"]
+        images = Thumbnails.of(images, whole, arrays[f"{part}_rows"]) if whole else images
+        splits.append(Split(images, arrays[f"{part}_labels"], origin.classes))
+    return Domain(splits[0], splits[-1], origin)
 
 
 def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tuple[Path, Origin]:
     """Make sure that the domain is in the cache. When it is, this reads only a header."""
-    place = locate(str(name.absolute()) if isinstance(name, Path) else name, Path())
+    place = _place(name)
+    return _prepare(place, None if place in DOMAINS else listing(Path(place)), data, image)
+
+
+def _place(name: str | Path) -> str:
+    return locate(str(name.absolute()) if isinstance(name, Path) else name, Path())
+
+
+def _prepare(
+    place: str, found: Listing | None, data: str | Path | None, image: ImageFormat
+) -> tuple[Path, Origin]:
     name, folder = name_of(place), files.cache_folder() / "arrays"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{name}.lock"):  # notebooks started together do the work once
         known = place in DOMAINS
-        found = None if known else listing(Path(place))
         sources = _fetch(name, data) if known else found.files if found else [Path(place)]
         made_from = files.digest(
-            [*map(_state, sources)],
+            [*map(files.state, sources)],
             found and (found.passed_over, [part.labels for part in found.parts]),
             files.digest_files(Path(__file__).parent.glob("*.py")),
         )
@@ -68,20 +82,16 @@ def prepare(name: str | Path, data: str | Path | None, image: ImageFormat) -> tu
             domain = _build(name, sources, image)
         else:
             domain = read_domain(name, Path(place), found, image)
-        arrays = {
-            f"{part}_{kind}": np.ascontiguousarray(getattr(getattr(domain, part), kind))
-            for part in _SPLITS
-            for kind in ("images", "labels")
-        }
+        arrays = {}
+        for part in _SPLITS[: 1 + domain.origin.divided]:
+            split = getattr(domain, part)
+            kinds = {"images": split.images, "labels": split.labels}
+            kinds["rows"] = with_originals(split.images).rows
+            arrays |= {f"{part}_{kind}": np.ascontiguousarray(kinds[kind]) for kind in kinds}
         about = {"made_from": made_from, "origin": domain.origin.model_dump_json()}
-        files.write(path, save(arrays, about))
+        with files.replacing(path) as partial:
+            save_file(arrays, partial, about)
         return path, domain.origin
-
-
-def _state(path: Path) -> tuple[object, ...]:
-    """Both times: a copy may keep the modification time, and Windows' ctime is the creation."""
-    state = path.stat()
-    return str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
 def _fetch(name: str, data: str | Path | None) -> list[Path]:

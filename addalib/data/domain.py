@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from addalib.data.catalogue import DIGITS, Origin
+from addalib.data.thumbnails import joined
 from addalib.errors import AddalibError
 from addalib.settings import ImageFormat
 
@@ -50,9 +51,11 @@ class Split:
         return Split(self.images, numbers[self.labels], classes)
 
     def digests(self) -> np.ndarray:
-        return np.array([hashlib.sha256(image.tobytes()).digest() for image in self.images])
+        return np.array(
+            [hashlib.sha256(image.tobytes()).digest() for image in np.asarray(self.images)]
+        )
 
-    def originals(self) -> np.ndarray:
+    def first_copies(self) -> np.ndarray:
         """For each image, the index of the first that is identical to it."""
         _, first, groups = np.unique(self.digests(), return_index=True, return_inverse=True)
         return first[groups]
@@ -104,7 +107,7 @@ class Domain:
         """For tuning: a part of the training split stands in for the test split."""
         origin = self.origin.holding_out()
         chosen = self.train.sample_indices(origin.n_test)
-        groups = self.train.originals() if origin.own else np.arange(len(self.train))
+        groups = self.train.first_copies() if origin.own else np.arange(len(self.train))
         return Domain(self.train[~np.isin(groups, groups[chosen])], self.train[chosen], origin)
 
     def whole(self) -> "Domain":
@@ -116,8 +119,8 @@ class Domain:
     def _all_images(self) -> Split:
         if not self.origin.divided:
             return self.train
-        pairs = (self.train.images, self.test.images), (self.train.labels, self.test.labels)
-        return Split(np.concatenate(pairs[0]), np.concatenate(pairs[1]), self.train.classes)
+        labels = np.concatenate([self.train.labels, self.test.labels])
+        return Split(joined(self.train.images, self.test.images), labels, self.train.classes)
 
 
 def format_of(images: np.ndarray) -> ImageFormat:

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+from addalib import files
 from addalib.data import folders, pixels, sheets
 from addalib.data.domain import UNKNOWN, Domain, Split
+from addalib.data.thumbnails import Originals, Thumbnails
 from addalib.errors import AddalibError
-from addalib.progress import progress
+from addalib.progress import side_by_side
 from addalib.settings import ImageFormat
 
 FEWEST_IMAGES = 10
@@ -40,19 +42,41 @@ def listing(path: Path) -> folders.Listing | None:
 
 
 def read_domain(name: str, path: Path, found: folders.Listing | None, image: ImageFormat) -> Domain:
+    """Its images' rows count through the parts, as `originals` lists them."""
     if found is None:
-        return _domain(name, [*npz_parts(path, image).values()], path)
-    pixels.check_count(len(found.files), image, path)
-    parts = [Part(read_images(files, image), labels) for files, labels in found.parts]
-    if not path.is_dir():
+        parts = [*npz_parts(path, image).values()]
+    else:
+        pixels.check_count(len(found.files), image, path)
+        parts = [Part(read_images(paths, image), labels) for paths, labels in found.parts]
+    if found and not path.is_dir():
         parts = [Part(images, _without_minus_one(labels, path)) for images, labels in parts]
-    return _domain(name, parts, path, passed_over=found.passed_over)
+    whole, start = originals(path, found and found.files, image), 0
+    for number, (images, labels) in enumerate(parts):
+        rows, start = start + np.arange(len(images)), start + len(images)
+        parts[number] = Part(Thumbnails.of(images, whole, rows), labels)
+    return _domain(name, parts, path, passed_over=found.passed_over if found else 0)
 
 
-def read_images(files: list[Path], image: ImageFormat) -> np.ndarray:
-    images = np.empty((len(files), *image.shape), np.uint8)
-    for index, file in enumerate(progress(files, "reading", unit=" images", delay=1, leave=False)):
-        images[index] = pixels.read_image(file, image)
+def originals(path: Path, listed: list[Path] | None, image: ImageFormat) -> Originals:
+    """The listed files, or else the arrays of an .npz file."""
+    as_loaded = files.state(path)
+
+    def arrays() -> list[np.ndarray]:
+        if files.state(path) != as_loaded:
+            raise AddalibError(f"{path} has changed since it was loaded. Load it again.")
+        parts: Any = npz_parts(path, image).values()
+        return [picture for part in parts for picture in part.images.originals.pictures]
+
+    return Originals(arrays if listed is None else lambda: listed)
+
+
+def read_images(paths: list[Path], image: ImageFormat) -> np.ndarray:
+    def read(rows: range) -> None:
+        for row in rows:
+            images[row] = pixels.read_image(paths[row], image)
+
+    images = np.empty((len(paths), *image.shape), np.uint8)
+    list(side_by_side(read, range(len(paths)), 50, "reading"))
     return images
 
 
@@ -94,7 +118,7 @@ def _items(dataset: Any, image: ImageFormat) -> tuple[np.ndarray, list[Any]]:
         if names and isinstance(label, int) and label >= 0:
             label = re.sub(r"^(\d) - [a-z]+$", r"\1", str(names[label]))  # MNIST's "7 - seven"
         labels.append(label)
-    return np.stack(images), labels
+    return Thumbnails.of(np.stack(images), Originals(lambda: pixels.Pictures(dataset))), labels
 
 
 def _array_part(images: Any, labels: Any, image: ImageFormat, name: str) -> Part:
@@ -157,13 +181,13 @@ def _domain(name: str, parts: list[Part], where: object, **facts: Any) -> Domain
 def _held_out(split: Split) -> np.ndarray:
     """A fifth of each class that has two images. Copies of an image stay on one side."""
     share, held = min(0.2, MOST_TEST_IMAGES / len(split)), np.zeros(len(split), bool)
-    originals = split.originals()
+    firsts = split.first_copies()
     order = np.random.default_rng(0).permutation(len(split))
-    order = order[originals[order] == order]
+    order = order[firsts[order] == order]
     for label in range(len(split.classes)):
         members = order[split.labels[order] == label]
         held[members[: max(len(members) > 1, int(share * len(members)))]] = True
-    return held[originals]
+    return held[firsts]
 
 
 def _natural(name: str) -> tuple[list[Any], str]:

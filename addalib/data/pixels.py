@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from addalib.data.thumbnails import Originals, Thumbnails
 from addalib.errors import AddalibError
 from addalib.settings import ImageFormat
 
@@ -55,16 +56,41 @@ def open_picture(path: Path, least_side: int) -> Image.Image:
         ) from error
 
 
+def whole_picture(original: Any) -> Image.Image:
+    """In colour, and large enough for any backbone."""
+    if isinstance(original, Path):
+        return open_picture(original, 520).convert("RGB")
+    if not isinstance(original, Image.Image):
+        values = _bytes(
+            _channels_last(_numbers(original, "An image")[None], "An image"), "An image"
+        )
+        original = Image.fromarray(values[0, ..., 0] if values.shape[3] == 1 else values[0])
+    return _plain(original, "An image").convert("RGB")
+
+
 def as_images(images: Any, image: ImageFormat, name: str = "The array") -> np.ndarray:
     """An array or a tensor; or a list or a torch Dataset of arrays, tensors or Pillow images."""
     if is_sequence(images):
         check_count(len(images), image, name)
-        items = (images[index] for index in range(len(images)))
-        pictures = (item[0] if isinstance(item, tuple) else item for item in items)
-        return np.stack([one_image(picture, image, name) for picture in pictures])
+        pictures = Pictures(images)
+        scaled = np.stack([one_image(pictures[row], image, name) for row in range(len(images))])
+        return Thumbnails.of(scaled, Originals(lambda: pictures))
     found = _channels_last(_numbers(images, name), name)
     check_count(len(found), image, name)
-    return preprocess(_bytes(found, name), image)
+    whole = _bytes(found, name)
+    if isinstance(images, Thumbnails) and images.originals:
+        return Thumbnails.of(preprocess(whole, image), images.originals, images.rows)
+    return Thumbnails.of(preprocess(whole, image), Originals(lambda: whole))
+
+
+class Pictures:
+    """The images of a list or a Dataset, whose items may be (image, label)."""
+
+    def __init__(self, items: Any) -> None:
+        self.items = items
+
+    def __getitem__(self, row: int) -> Any:
+        return item[0] if isinstance(item := self.items[row], tuple) else item
 
 
 def is_sequence(images: Any) -> bool:

@@ -21,7 +21,7 @@ class Aae(Adaptation):
     standard normal style. The encoder and the classifier keep learning the source's labels.
     """
 
-    revision, replayable = 2, True
+    revision, replayable, needs_pixels = 2, True, True
 
     class Settings(Adaptation.Settings):
         discriminator_learning_rate: Rate | None = None  # the encoder's, unless given

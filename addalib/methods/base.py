@@ -23,6 +23,7 @@ class Method(nn.Module):
     revision = 1  # raise it when the same settings would train another model
     # Whether a GPU may record `step` and replay it: true if it reads and changes only tensors.
     replayable = False
+    needs_pixels = False  # true if it cannot run on a backbone's features
     variant = ""  # a step that has branches names the one that it will take, in `advance`
 
     def __init__(self, model: Model, schedule: Schedule, *sizes: int) -> None:

@@ -16,7 +16,7 @@ class RandomizedTarget(Adda):
     source images, without their labels. The source encoder sees only clean ones.
     """
 
-    replayable = True
+    replayable, needs_pixels = True, True
 
     class Settings(Adda.Settings):
         unread = ("label_smoothing",)
