@@ -19,7 +19,8 @@ from addalib.signals import chances, entropy, even_sample
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
 STATISTICS_SAMPLE = 2000
-EVEN_ENTROPY = 0.92, 0.96  # of the labels' shares; nine of ten equal classes have 0.954
+EVEN_ENTROPY = 0.7, 0.94  # of the labels' shares, at an evenness of 0 and of 1
+MOST_TRIAL_STEPS = 200
 MATCHED = 0.8  # how far the source's shares move to the target's, so that no class is forgotten
 
 
@@ -46,11 +47,12 @@ class SelfTraining(Adaptation):
     Both the help and statistics of its own would spread a target of one class over all classes.
     So training starts with *cautious* steps, whose source images are drawn with the shares of the
     teacher's labels, and share the target's batch and statistics. The more even those shares turn
-    out to be, the more steps are *bold* ones, with the help and with separate statistics.
+    out to be, the more of the later steps are *bold* ones, with the help and with separate statistics.
     """
 
     revision, replayable = 3, True
     boosts: Tensor  # added to the logits of classes that get too few labels
+    evenness: Tensor  # the share of bold steps; negative until it is settled
     shares: Tensor  # of the classes among the teacher's recent labels
 
     class Settings(Adaptation.Settings):
@@ -79,22 +81,19 @@ class SelfTraining(Adaptation):
         descend(torch.stack(losses).sum(), self.optimizer)
         for average, new in zip(_averaged(self.teacher), _averaged(self.model), strict=True):
             average.lerp_(new.detach(), 1 - TEACHER_DECAY)
-        return shown | {"confident_share": confident.float().mean(), "evenness": +self.evenness}
+        return shown | {
+            "confident_share": confident.float().mean(),
+            "evenness": self.evenness.relu(),
+        }
 
     def advance(self, progress: float) -> None:
+        """The evenness is settled once, since bold steps would even out the shares themselves."""
         super().advance(progress)
-        evenness = self.judge_evenness(progress)
-        self.evenness.fill_(evenness)
-        bold = evenness == 1 or torch.rand(()).item() < evenness
+        if self.evenness < 0 and progress >= self.trial:
+            self.evenness.fill_(np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1)))
+        bold = self.evenness == 1 or torch.rand(()).item() < self.evenness
         self.variant = "bold" if bold else "cautious"
-        self.teacher.train(bold).encoder.set_dropout(False)
-
-    def judge_evenness(self, progress: float) -> float:
-        """From 0 to 1. The base model's shares are blurred, so the first tenth counts less."""
-        if self.settings.target_classes != "auto":
-            return float(self.settings.target_classes == "even")
-        evenness = np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1))
-        return float(evenness) * min(1, 10 * progress)
+        self.teacher.train(bool(bold)).encoder.set_dropout(False)
 
     def matched(self, count: int) -> Tensor:
         """Source indices, drawn with nearly the target's shares of the classes."""
@@ -114,7 +113,9 @@ class SelfTraining(Adaptation):
         answers = one_hot(labels, len(self.boosts))
         self.shares.lerp_(answers.float().mean(0), 1 - TEACHER_DECAY)
         given = (answers * confident[:, None]).sum(0)
-        shortfall = self.evenness * self.floors - given / given.float().mean().clamp(min=1e-6)
+        shortfall = self.evenness.relu() * self.floors - given / given.float().mean().clamp(
+            min=1e-6
+        )
         self.boosts.add_(0.1 * shortfall).clamp_(0, MOST_BOOST)
         return labels, confident
 
@@ -125,7 +126,9 @@ class SelfTraining(Adaptation):
         self.floors = (answers.shape[1] * answers.mean(0)).clamp(max=settings.rarest)
         self.register_buffer("shares", one_hot(answers.argmax(1), answers.shape[1]).float().mean(0))
         self.source_shares = self.labels.bincount(minlength=answers.shape[1]) / len(self.labels)
-        self.evenness = torch.zeros_like(self.progress)
+        told = {"auto": -1.0, "even": 1.0, "uneven": 0.0}[settings.target_classes]
+        self.register_buffer("evenness", torch.tensor(told))
+        self.trial = min(0.2, MOST_TRIAL_STEPS / settings.length(*self.sizes)[1])  # of the run
         model.train()
         self.distorted = Images(self.target.images, settings.distortion)
         self.teacher = model.copy().requires_grad_(False)
@@ -138,7 +141,7 @@ class SelfTraining(Adaptation):
         if not self.progress:  # the base model, as it is
             return super().result()
         model = self.teacher.copy().requires_grad_(True)
-        if evenness := self.judge_evenness(float(self.progress)):
+        if (evenness := float(self.evenness)) > 0:
             of_source = _estimate_statistics(model, self.source.images, self.teacher, evenness)
             _estimate_statistics(model, self.target.images, self.teacher, evenness)
             model.keep_source_statistics(of_source)
