@@ -31,7 +31,8 @@ _NAMES = {
     "batch.jobs": "Run",
     "batch.analysis": "analyse",
     "batch.report": "Report",
-    "batch.own_run": "best_recipe",
+    "batch.choosing": "best_recipe choose",
+    "verdict": "judge",
     "explorers.chooser": "explore",
     "explorers.study": "Study",
 }

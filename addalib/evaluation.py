@@ -31,7 +31,8 @@ def infer(
             batch = slice(start, start + _BATCH)
             encoded = model.encoder(to_pixels(torch.tensor(images[batch]).to(model.device)))
             features[batch] = encoded.float().cpu().numpy()
-            probabilities[batch] = model.classifier(encoded).float().softmax(1).cpu().numpy()
+            logits = model.classifier(encoded).float() / model.temperature
+            probabilities[batch] = logits.softmax(1).cpu().numpy()
     return features, probabilities
 
 

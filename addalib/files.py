@@ -14,7 +14,8 @@ from platformdirs import user_cache_path
 RUN_MARKER = ".addalib-run"  # makes a folder a run folder, and holds its format version
 RUN_CONTENTS = (
     *("report.html", "results.csv", "claims.csv", "provenance.json", "predictions.csv"),
-    *("model.safetensors", "base-model.safetensors", "figures", "tables", "records", "earlier"),
+    *("model.safetensors", "base-model.safetensors", "adapted-model.safetensors", "to-label"),
+    *("figures", "tables", "records", "earlier"),
     *("pretrain", "adapt", "analysis", "report", "workflow"),
 )
 

@@ -36,6 +36,9 @@ class Model(nn.Module):
         self.encoder = make_encoder(encoder, image)
         self.classifier = nn.Linear(self.encoder.width, len(classes))
         self.history = History()
+        self.temperature = (
+            1.0  # divides the logits, so that a probability is a chance of being right
+        )
         # Batch-norm statistics of the source, if a method keeps them beside the target's.
         self.source_statistics: dict[str, Tensor] = {}
 

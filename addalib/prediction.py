@@ -1,7 +1,6 @@
 """Use a saved model on new images."""
 
 import csv
-import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,9 +12,10 @@ from addalib import files
 from addalib.data.cache import load_domain
 from addalib.data.catalogue import DOMAINS
 from addalib.data.folders import walk
-from addalib.data.own import npz_parts
-from addalib.data.pixels import as_images, read_image
+from addalib.data.own import name_within, npz_parts, read_images
+from addalib.data.pixels import as_images
 from addalib.data.sheets import SUFFIXES, list_sheet
+from addalib.data.thumbnails import Originals, Thumbnails
 from addalib.errors import AddalibError
 from addalib.evaluation import infer
 from addalib.models import Model
@@ -27,7 +27,7 @@ from addalib.store import load_model
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-COLUMNS = ("file", "label", "confidence")
+COLUMNS = ("file", "label", "confidence", "runner_up")
 _CHUNK = 1000  # images in memory at a time
 
 
@@ -49,8 +49,8 @@ def write_predictions(model: Model, images: str, out: Path, data: Path | None = 
     ):
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
-        for name, label, confidence in _rows(model, images, data):
-            writer.writerow((files.as_cell(name), files.as_cell(label), f"{confidence:.4f}"))
+        for name, label, confidence, second in _rows(model, images, data):
+            writer.writerow(map(files.as_cell, (name, label, f"{confidence:.4f}", second)))
             count += 1
     return count
 
@@ -62,14 +62,15 @@ def _holds_predictions(path: Path) -> bool:
 
 def _rows(
     model: Model | str | Path, images: Any, data: Path | None = None
-) -> Iterator[tuple[str, str, float]]:
+) -> Iterator[tuple[str, str, float, str]]:
     if not isinstance(model, Model):
         model = load_model(model).to(choose_device(Compute()))
     with progress(desc="predicting", unit=" images", delay=1, leave=False) as bar:
         for names, chunk in _chunks(images, model.image, data):
             probabilities = infer(model, chunk)[1]
-            labels = (model.classes[index] for index in probabilities.argmax(1))
-            yield from zip(names, labels, probabilities.max(1).tolist(), strict=True)
+            order = np.argsort(-probabilities, kind="stable")[:, :2]
+            for name, (first, second), row in zip(names, order, probabilities, strict=True):
+                yield name, model.classes[first], float(row[first]), model.classes[second]
             bar.update(len(names))
 
 
@@ -97,14 +98,14 @@ def _chunks(
 
 
 def _file_chunks(path: Path, image: ImageFormat) -> Iterator[tuple[list[str], np.ndarray]]:
-    root, found = path.parent, iter([path])
+    found = iter([path])
     if path.is_dir():
-        root, found = path, (file for _, images, _ in walk(path) for file in images)
+        found = (file for _, images, _ in walk(path) for file in images)
     elif path.suffix.lower() in SUFFIXES:
         found = iter(list_sheet(path).files)
     if not (chunk := list(islice(found, _CHUNK))):
         raise AddalibError(f"There are no images in {path}.")
     while chunk:
-        names = [Path(os.path.relpath(file, root)).as_posix() for file in chunk]
-        yield names, np.stack([read_image(file, image) for file in chunk])
+        images = Thumbnails.of(read_images(chunk, image), Originals(chunk.copy))
+        yield [name_within(path, file) for file in chunk], images
         chunk = list(islice(found, _CHUNK))

@@ -24,20 +24,22 @@ _PROBE = Pretrain(steps=120, batch_size=64, learning_rate=0.004, one_cycle=True)
 _NEIGHBOURS = 5
 
 
-def unsafe_changes(source: Split, compute: Compute = Compute()) -> list[str]:
+def probe(source: Split, compute: Compute = Compute()) -> Model:
+    """Half of its images are grey, so that it does not lean on colours that it can spare."""
+    mixed = np.array(source.images)
+    mixed[::2] = _grey(mixed[::2])
+    split = Split(mixed, source.labels, source.classes)
+    return pretrain(split, _PROBE, encoder="convnet", compute=compute)
+
+
+def unsafe_changes(probe: Model, source: Split) -> list[str]:
     """Names of randomizations, and `grey` if the source has colours that its classes need."""
-    return [name for name, harm in harms(source, compute).items() if harm > MOST_HARM]
+    return [name for name, harm in harms(probe, source).items() if harm > MOST_HARM]
 
 
-def harms(source: Split, compute: Compute = Compute()) -> dict[str, float]:
+def harms(probe: Model, source: Split) -> dict[str, float]:
     """For each change, how much it raises one class's share of neighbours from other classes."""
-    source = source.with_labels().sample(8000)
     source = source[np.unique(source.first_copies())]
-    mixed = source.images.copy()
-    mixed[::2] = _grey(mixed[::2])  # so that the network does not lean on colours that it can spare
-    probe = pretrain(
-        Split(mixed, source.labels, source.classes), _PROBE, encoder="convnet", compute=compute
-    )
     sample = source.sample(min(2000, max(400, 40 * len(source.classes))))
     labels, clean = torch.tensor(sample.labels), _features(probe, sample.images)
     grey = _features(probe, _grey(sample.images))

@@ -74,6 +74,10 @@ class Randomization(Settings):
     cutout: Share = 0.0  # the side of a blanked square, as a share of the image's
 
 
+# Where a recipe has a Randomization.
+VIEWS = ("pretrain", "randomization"), ("adapt", "randomization"), ("adapt", "distortion")
+
+
 class Schedule(Settings):
     """`Adapt(method=m, ...)` gives an instance of `m.Settings`, and `Pretrain` likewise."""
 

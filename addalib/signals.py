@@ -67,6 +67,14 @@ def chances(model: Model, images: Tensor) -> Tensor:
     return logits.float().softmax(1)
 
 
+def neighbours_mean(features: Tensor, values: Tensor, count: int) -> Tensor:
+    """For each row, the mean value of so many rows with the nearest features, itself among them."""
+    unit, count = nn.functional.normalize(features), min(count, len(features))
+    with torch.autocast(unit.device.type, enabled=False):
+        nearest = ((rows @ unit.T).topk(count).indices for rows in unit.split(200))
+        return torch.cat([values[indices].mean(1) for indices in nearest])
+
+
 def even_sample(images: Tensor, count: int) -> Tensor:
     """Fixed, and shuffled: a user's images may be sorted by class."""
     order = torch.randperm(len(images), generator=torch.Generator().manual_seed(0))

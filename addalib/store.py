@@ -39,6 +39,7 @@ def save_model(model: Model, path: str | Path) -> None:
         "image": model.image.model_dump(),
         "classes": model.classes,
         "history": asdict(model.history),
+        "temperature": model.temperature,
     }
     if isinstance(model.encoder_name, Backbone):
         about["backbone"] = vars(model.encoder_name)
@@ -68,7 +69,7 @@ def load_model(path: str | Path, encoder: Callable[[ImageFormat], Any] | None = 
         model.load_state_dict(tensors)
     except RuntimeError as error:
         raise AddalibError(f"The weights in {path} do not fit this encoder. {error}") from error
-    model.history = History(**about["history"])
+    model.history, model.temperature = History(**about["history"]), about.get("temperature", 1.0)
     return model.eval()
 
 

@@ -75,7 +75,7 @@ def adapt(
     settings = settings.for_sizes(len(source), len(target_images))
     with computing(compute) as device, random_stream(device, seed, "adapt"):
         model = base.for_source().to(device)
-        model.source_statistics = {}
+        model.source_statistics, model.temperature = {}, 1.0
         model.history = _history(settings.method, compute, device)
         images, labels, target = _on(device, inputs, source.labels, target_images)
         method = method_named(settings.method)(model, images, labels.long(), target, settings)

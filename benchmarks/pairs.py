@@ -13,6 +13,7 @@ import addalib
 from addalib.data.cache import data_folder
 
 FOLDERS = {"fonts": "chars74k/fonts", "scenes": "chars74k/scenes"}
+FOLDERS |= {"photos": "pacs/photo", "cartoons": "pacs/cartoon"}
 COLOUR = addalib.ImageFormat(colour=True)
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
@@ -158,6 +159,17 @@ PAIRS = [
         (("mnist", 1000), ("usps", 400, "", 4)),
         (("usps", 2000), ("mnist", 400, "123456789")),
     ),
+    *_pairs(
+        "photographs",
+        (("photos", 500), ("cartoons", 500)),
+        (("cartoons", 300), ("photos", 600)),
+        (("photos", 500), ("cartoons", 250, "", 12)),
+        (("photos", 120), ("cartoons", 200, "", 8)),
+        (("photos", 500), ("cartoons", 200, "dog giraffe person")),
+        (("photos", 300), ("cartoons", 200, "elephant horse house")),
+        (("cartoons", 500), ("photos", 60, "horse")),
+        (("photos", 300), ("cartoons", 80, "giraffe")),
+    ),
 ]
 HALVES = {"development": PAIRS[::2], "unseen": PAIRS[1::2]}
 
@@ -172,7 +184,8 @@ def _draw(side: Side, part: int, kind: str) -> tuple[np.ndarray, np.ndarray]:
     split = addalib.load_domain(place, image=COLOUR).train
     random = np.random.default_rng([part, *str(side).encode()])
     names = np.array(split.classes)[split.labels]
-    present = random.permutation([*side.classes] or split.classes)
+    named = side.classes.split() if kind == "photographs" else [*side.classes]
+    present = random.permutation(named or split.classes)
     weights = dict(zip(present, np.geomspace(1, 1 / side.tail, len(present)), strict=True))
     chances = np.array([weights.get(name, 0.0) for name in names])
     if side.tail > 1:  # otherwise a domain keeps its natural shares

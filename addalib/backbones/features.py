@@ -17,10 +17,11 @@ from addalib.backbones.weights import Backbone, network
 from addalib.data import pixels
 from addalib.data.thumbnails import with_originals
 from addalib.progress import side_by_side
-from addalib.runtime import choose_precision, computing
+from addalib.runtime import choose_device, choose_precision, computing
 from addalib.settings import Compute
 
-_BATCH = 8  # pictures in memory for each core
+VERSION = 1  # raise it when the same picture and weights would give other features
+_BATCH = 16  # pictures in memory for each core
 _TABLES = """create table if not exists contents (file text primary key, content blob);
 create table if not exists features (content blob primary key, features blob)"""
 _network = lru_cache(1)(lambda backbone, weights: network(backbone))
@@ -39,9 +40,10 @@ def features_of(backbone: Backbone, images: np.ndarray) -> np.ndarray:
 
 def cached_features(backbone: Backbone, pictures: Sequence[Any], rows: Sequence[int]) -> np.ndarray:
     """Each batch is saved as it is done, so that a run that was stopped carries on."""
-    code = files.digest_files([Path(pixels.__file__), Path(__file__)])
     path = (
-        files.cache_folder() / "features" / f"{files.digest(backbone, backbone.weights, code)}.db"
+        files.cache_folder()
+        / "features"
+        / f"{files.digest(backbone, backbone.weights, VERSION)}.db"
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path, timeout=600)) as cache:
@@ -82,14 +84,18 @@ def _computed(
 ) -> Iterator[list[tuple[bytes, bytes]]]:
     """A thread for each core decodes a batch and runs it, which beats sharing out each layer."""
     model, transform = _network(backbone, backbone.weights)
-    mixed = choose_precision(Compute()) == "bfloat16"
+    device, mixed = choose_device(Compute()), choose_precision(Compute()) == "bfloat16"
+    kind, on_cpu = torch.bfloat16 if mixed else torch.float32, device.type == "cpu"
+    for layer in model.to(device, kind).modules():
+        if mixed and on_cpu and hasattr(layer, "fused_attn"):  # it is slow in a CPU's bfloat16
+            layer.fused_attn = False
 
     def run(batch: Sequence[tuple[bytes, int]]) -> list[tuple[bytes, bytes]]:
         inputs = torch.stack([transform(pixels.whole_picture(pictures[row])) for _, row in batch])
-        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-            found = normalize(model(inputs.to(device)).float()).half().cpu().numpy()
+        with torch.no_grad():
+            parts = inputs.to(device, kind).split(2 if on_cpu else _BATCH)  # to fit a CPU's cache
+            found = normalize(torch.cat([*map(model, parts)]).float()).half().cpu().numpy()
         return [(key, row.tobytes()) for (key, _), row in zip(batch, found, strict=True)]
 
-    with computing(Compute()) as device:
-        model.to(device)
-        yield from side_by_side(run, jobs, _BATCH, f"{backbone}")
+    with computing(Compute()):
+        yield from side_by_side(run, jobs, _BATCH, "backbone")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from addalib.batch.jobs import Job
 from addalib.batch.saved import PICTURES_FILE
 from addalib.batch.stages import adapted_model, base_model
 from addalib.data.domain import UNKNOWN
+from addalib.data.own import name_within
+from addalib.data.thumbnails import with_originals
 from addalib.evaluation import Evaluation, cross_count, evaluate
 from addalib.methods import method_named
 from addalib.models import Model
@@ -21,10 +24,12 @@ from addalib.study import Picture, as_curves, paper
 from addalib.study.features import centroid_distances, domain_distance, purity
 from addalib.study.gradcam import grad_cam, side_share
 from addalib.study.records import RECORD_FILE, Attention, Panel, Record
+from addalib.verdict import judge
 
 FEATURE_SAMPLE = 2000  # the same for every domain, as purity grows with the number of points
 ATTENTION_SAMPLE = 1000
 UNLABELLED_SAMPLE = 10_000
+TO_LABEL = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,8 +89,28 @@ class Analysis:
             adapt_seconds=round(history.seconds, 1),
             environment=adapted,
             pretrain_environment={} if pretrained == adapted else pretrained,
+            notes=job.run.experiment.notes,
+            **self._judgement(),
             descriptions={f"{m}": m.value.__doc__ or "" for m in methods if isinstance(m, Part)},
         )
+
+    def _judgement(self) -> dict[str, Any]:
+        if not self.job.run.experiment.judge:
+            return {}
+        target, place = self.job.domains()[1], self.job.run.experiment.domains[self.job.target]
+        with computing(self.job.compute.model_copy(update={"precision": "float32"})):
+            found: dict[str, Any] = {
+                "verdict": judge(self.base, self.adapted, target.train.images).verdict
+            }
+        images = with_originals(target.train.images)
+        if target.test.labelled or not images.originals:
+            return found
+        rows = np.sort(np.random.default_rng(0).permutation(images.rows)[:TO_LABEL]).tolist()
+        if not target.origin.files:
+            return found | {"to_label": [*map(str, rows)]}
+        names = [name_within(Path(place), images.originals.pictures[row]) for row in rows]
+        names = [name.encode(errors="replace").decode() for name in names]
+        return found | {"to_label": names, "sheet": f"to-label/{self.job.target}.csv"}
 
     def picture(self, figure: Any, kind: str, caption: str) -> Picture:
         """Title and name a figure, with the paper's number if it has one. `save` writes it."""

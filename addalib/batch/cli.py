@@ -48,6 +48,7 @@ def run(
         print("\n".join(f"{task.label}: {why}" for task, why in due) or "Nothing to do.")
         return
     batch.jobs()  # bad data is refused before the folder is made
+    terminal.print_domains(batch)
     with runfolder.exclusively(batch.out):
         terminal.run_and_tell(batch, cores, profile)
 
@@ -59,12 +60,18 @@ def adapt(
     out: Annotated[Path, Option(metavar="DIR", help="For the model, predictions and report.")],
     overrides: Overrides = None,
     data: Data = None,
+    recipe: Annotated[
+        str | None, Option(metavar="best|photos", help="Default: chosen from the source.")
+    ] = None,
 ) -> None:
     """Learn the classes of your SOURCE images, and adapt to your TARGET images."""
     from addalib.batch import own_run, runfolder, terminal
 
-    job = own_run.own_job(source, target, out, data, overrides or ())
-    with runfolder.exclusively(job.run.out):
+    request = own_run.Request(source, target, out, data, overrides or (), recipe)
+    checked = request.check()
+    terminal.print_domains(checked.run)
+    with runfolder.exclusively(checked.run.out):
+        job = request.job(checked)
         terminal.run_and_tell(job.run)
         own_run.deliver(job)
     print(f"Model: {out / 'model.safetensors'}\nPredictions: {out / 'predictions.csv'}")

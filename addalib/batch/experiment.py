@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from addalib.backbones import is_backbone
 from addalib.encoders import ENCODERS
 from addalib.methods import METHODS, PRETRAINING_METHODS
 from addalib.parts import Part
@@ -35,7 +36,8 @@ DomainName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$"), AfterValidat
 Shift = tuple[DomainName, DomainName]
 _LISTED: TypeAdapter[list[Shift]] = TypeAdapter(Annotated[list[Shift], Field(min_length=1)])
 # A recipe whose name starts with one of these says which method it is meant to run.
-_PROMISES = {name: name for name in (*METHODS, *PRETRAINING_METHODS)} | {"best": "self-training"}
+_PROMISES = {name: name for name in (*METHODS, *PRETRAINING_METHODS)}
+_PROMISES |= dict.fromkeys(("best", "photos"), "self-training")
 
 
 def _all_or_listed(value: Any) -> Any:
@@ -77,7 +79,16 @@ class Experiment(Settings):
     score_on: Literal["test", "held-out", "all"] = "test"
     image: ImageFormat = ImageFormat()
     compute: Compute = Compute()
+    judge: bool = False  # whether to weigh the base model against the adapted one, without labels
+    notes: list[str] = []  # sentences for the head of the report
     modules: Path | None = None  # where `module:name` is found: beside the file, unless given
+
+    @model_validator(mode="after")
+    def _backbones_are_shown_in_colour(self) -> Self:
+        on_backbones = all(is_backbone(recipe.encoder) for recipe in self.recipes.values())
+        if on_backbones and "image" not in self.model_fields_set:
+            return self.model_copy(update={"image": ImageFormat(size=64, colour=True)})
+        return self
 
     @field_validator("seeds")
     @classmethod

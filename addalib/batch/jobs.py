@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import compress, permutations
 from pathlib import Path
 
+from addalib.backbones import is_backbone
+from addalib.backbones.weights import fetch
 from addalib.batch.experiment import Experiment, Recipe, Shift
 from addalib.batch.loading import load_experiment
 from addalib.data.cache import data_folder, load_domain, prepare
@@ -133,6 +135,8 @@ class Job:
         revisions = {s: revision_of(getattr(recipe, s).method) for s in ("pretrain", "adapt")}
         if isinstance(recipe.encoder, Part):
             revisions["encoder"] = recipe.encoder.code
+        elif is_backbone(recipe.encoder):
+            revisions["encoder"] = fetch(recipe.encoder).weights[:12]
         return Identity(
             recipe=self.recipe,
             source=origins[self.source],
@@ -154,7 +158,10 @@ class Job:
 
     @cached_property
     def analysis_folder(self) -> Path:
-        limits = [self.run.experiment.test_images.get(name) for name in (self.source, self.target)]
+        plan = self.run.experiment
+        limits: list[object] = [plan.test_images.get(name) for name in (self.source, self.target)]
+        if plan.judge or plan.notes:
+            limits += [plan.judge and self.identity.target.files, plan.notes]
         return self.run.out / "analysis" / self.identity.analysis_folder(limits)
 
     def domains(self) -> tuple[Domain, Domain]:

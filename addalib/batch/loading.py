@@ -15,7 +15,7 @@ from addalib.data.catalogue import DOMAINS, locate, name_of
 from addalib.errors import AddalibError
 from addalib.files import project_folder
 from addalib.methods import METHODS, PRETRAINING_METHODS, method_named
-from addalib.settings import Settings
+from addalib.settings import VIEWS, Settings
 
 MOST_RECIPES = 1000
 
@@ -117,8 +117,7 @@ def _full_keys(keys: list[str], recipes: Any) -> list[list[str]]:
     if keys[0] in Recipe.model_fields.keys() - Experiment.model_fields.keys():
         return [["recipes", name, *keys] for name in recipes]
     if keys[0] == "randomization":
-        views = ["pretrain", "randomization"], ["adapt", "randomization"], ["adapt", "distortion"]
-        return [["recipes", name, *view, *keys[1:]] for name in recipes for view in views]
+        return [["recipes", name, *view, *keys[1:]] for name in recipes for view in VIEWS]
     return [keys]
 
 

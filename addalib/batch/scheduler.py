@@ -18,6 +18,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from addalib import files, progress
+from addalib.backbones import is_backbone
+from addalib.backbones.features import features_of
+from addalib.backbones.weights import fetch
 from addalib.batch.jobs import Run
 from addalib.batch.plan import Task, pending, plan
 from addalib.batch.shipped import shipped_file
@@ -42,6 +45,7 @@ def run_batch(run: Run, cores: int | None, console: Console, profile: str | None
     due = [task for task, _ in what_would_run(run)]
     if not due:
         return 0
+    _extract_features(run)
     _check(run, profile)
     for reason in dict.fromkeys(task.again for task in due if task.again):
         console.print(f"Training anew, as {reason}. The earlier models are kept.")
@@ -89,6 +93,16 @@ def _check(run: Run, profile: str | None) -> None:
             choose_device(job.compute)
         if job.settings.own_parts:
             rehearse(job)
+
+
+def _extract_features(run: Run) -> None:
+    """Here all cores can share it, and no two jobs do it twice."""
+    needed = {(j.settings.encoder, name) for j in run.jobs() for name in (j.source, j.target)}
+    for encoder, name in sorted(needed):
+        if is_backbone(encoder):
+            domain = run.domain(name)
+            for split in (domain.train, domain.test):
+                features_of(fetch(encoder), split.images)
 
 
 def _environment(out: Path, profile: str | None) -> dict[str, str]:

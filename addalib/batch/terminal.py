@@ -20,9 +20,14 @@ _COLUMNS = {
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  # paths are text
 
 
-def run_and_tell(run: Run, cores: int | None = None, profile: str | None = None) -> None:
+def print_domains(run: Run) -> None:
     for origin in run.origins.values():
         console.print(origin.describe())
+
+
+def run_and_tell(run: Run, cores: int | None = None, profile: str | None = None) -> None:
+    for note in run.experiment.notes:
+        console.print(note)
     try:
         if not run_batch(run, cores, console, profile):
             console.print("Nothing to do.")
@@ -34,9 +39,11 @@ def run_and_tell(run: Run, cores: int | None = None, profile: str | None = None)
 
 def print_results(out: Path) -> None:
     shifts: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for row in csv.DictReader((out / "results.csv").read_text("utf-8").splitlines()):
+    for row in csv.DictReader((out / "results.csv").read_text("utf-8").splitlines(True)):
         shift = shift_title(row["source"], row["target"])
-        if row["baseline"]:
+        if row["delivered"]:
+            console.print(f"\n{shift}, seed {row['seed']}:\n{row['advice']}")
+        elif row["baseline"]:
             shifts.setdefault((row["recipe"], shift), []).append(row)
         else:
             console.print(f"{shift}, seed {row['seed']}: no target labels. {row['advice']}")

@@ -59,6 +59,7 @@ class Origin(BaseModel, frozen=True):
     copies: int = 0  # images that are identical to an earlier one
     passed_over: int = 0  # files
     pixels: str = ""  # a fingerprint of the images alone, in any order
+    files: str = ""  # and one of their files' names and sizes
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """A user's images as a domain: from a folder, a CSV file, an .npz file, arrays or a Dataset."""
 
+import os
 import re
 import zipfile
 from pathlib import Path
@@ -54,7 +55,14 @@ def read_domain(name: str, path: Path, found: folders.Listing | None, image: Ima
     for number, (images, labels) in enumerate(parts):
         rows, start = start + np.arange(len(images)), start + len(images)
         parts[number] = Part(Thumbnails.of(images, whole, rows), labels)
-    return _domain(name, parts, path, passed_over=found.passed_over if found else 0)
+    if not found:
+        return _domain(name, parts, path)
+    listed = files.digest([(name_within(path, file), file.stat().st_size) for file in found.files])
+    return _domain(name, parts, path, passed_over=found.passed_over, files=listed)
+
+
+def name_within(domain: Path, file: Path) -> str:
+    return Path(os.path.relpath(file, domain if domain.is_dir() else domain.parent)).as_posix()
 
 
 def originals(path: Path, listed: list[Path] | None, image: ImageFormat) -> Originals:

@@ -28,6 +28,12 @@ def list_sheet(path: Path) -> Listing:
     raise AddalibError(f"{path} needs a row of headings with one `file` and one `label`.")
 
 
+def has_labels(path: Path) -> bool:
+    """Whether anything has been written after the files' names, which need not be there now."""
+    rows = csv.reader(_text(path).splitlines()[1:])
+    return any(len(row) != 2 or row[1] for row in rows)
+
+
 def _text(path: Path) -> str:
     """Spreadsheets save UTF-8, UTF-16 or Windows' Western encoding."""
     found = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)

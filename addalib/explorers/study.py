@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from addalib import files, parts
+from addalib.backbones import is_backbone
 from addalib.batch.jobs import as_scored
 from addalib.batch.saved import ANSWERS_FOLDER, SavedJob
 from addalib.data.cache import load_domain
@@ -88,7 +89,8 @@ class Study:
 
 def _own_encoder(job: SavedJob) -> Any:
     """Only from this machine's copy of code that its user has run: a run folder may be anyone's."""
-    if not (code := str(job.revisions.get("encoder", ""))):
+    code = str(job.revisions.get("encoder", ""))
+    if not code or is_backbone(job.settings["encoder"]):
         return None
     name, copy = job.settings["encoder"], files.cache_folder() / "parts" / code
     if not re.fullmatch("[0-9a-f]+", code) or not copy.is_dir():

@@ -6,15 +6,16 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy, normalize, one_hot
 from torch.optim.swa_utils import update_bn
 
+from addalib.backbones import is_backbone
 from addalib.methods.base import Adaptation, descend
 from addalib.methods.dann import ramp, reversed_game
 from addalib.models import Model, discriminator, to_pixels
 from addalib.randomization import Images
 from addalib.settings import Beta, Count, Randomization, Share, Weight
-from addalib.signals import chances, entropy, even_sample
+from addalib.signals import chances, entropy, even_sample, neighbours_mean
 
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
@@ -47,7 +48,7 @@ class SelfTraining(Adaptation):
     Both the help and statistics of its own would spread a target of one class over all classes.
     So training starts with *cautious* steps, whose source images are drawn with the shares of the
     teacher's labels, and share the target's batch and statistics. The more even those shares turn
-    out to be, the more of the later steps are *bold* ones, with the help and with separate statistics.
+    out to be, the more of the later steps are *bold* ones, with the help and own statistics.
     """
 
     revision, replayable = 3, True
@@ -59,6 +60,7 @@ class SelfTraining(Adaptation):
         distortion: Distortion = Distortion()
         confidence: Share = 0.55  # above this, an answer on the target becomes a label
         rarest: Share = 0.6  # of an equal share: a class that sinks below this is helped
+        smoothing: Count = 1  # on a backbone: the teacher sees the mean of so many near images
         target_classes: Literal["auto", "even", "uneven"] = "auto"
         discriminator_width: Count = 500  # units in each of its two hidden layers
         adversarial_weight: Weight = 0.0  # of DANN's loss
@@ -67,7 +69,7 @@ class SelfTraining(Adaptation):
         source_batch, target_batch = batches[0][::2], batches[1]  # the source is learnt already
         if self.variant == "cautious":
             source_batch = self.matched(len(source_batch))
-        labels, confident = self.pseudo_labels(self.target(target_batch))
+        labels, confident = self.pseudo_labels(self.clean(target_batch))
         source, target = self.features(self.source(source_batch), self.distorted(target_batch))
         errors = cross_entropy(self.model.classifier(target), labels, reduction="none")
         shown = {
@@ -130,7 +132,13 @@ class SelfTraining(Adaptation):
         self.register_buffer("evenness", torch.tensor(told))
         self.trial = min(0.2, MOST_TRIAL_STEPS / settings.length(*self.sizes)[1])  # of the run
         model.train()
-        self.distorted = Images(self.target.images, settings.distortion)
+        self.clean, self.distorted = self.target, self.target
+        if is_backbone(model.encoder_name):  # its features are distorted by dropout alone
+            features = self.target.images.flatten(1).float()
+            smoothed = neighbours_mean(features, features, settings.smoothing)
+            self.clean = Images(normalize(smoothed)[:, None, None])
+        else:
+            self.distorted = Images(self.target.images, settings.distortion)
         self.teacher = model.copy().requires_grad_(False)
         self.register_buffer("boosts", torch.zeros(len(model.classes)))
         self.discriminator = discriminator(model.encoder.width, settings.discriminator_width)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from addalib.backbones import is_backbone
 from addalib.data.catalogue import Origin, shift_title
 from addalib.files import digest
 
@@ -55,16 +56,18 @@ class Identity(BaseModel):
         key = digest(self.pretrain_folder, self._decisive("adapt"), images)
         return f"{self.source.name}-{self.target.name}-{self.seed}-{key}"
 
-    def analysis_folder(self, limits: Sequence[int | None]) -> str:
-        """`limits` are those on the test images of the source and the target."""
+    def analysis_folder(self, limits: Sequence[object]) -> str:
+        """`limits` are those on both domains' test images, and whatever else the record holds."""
         scoring, labels = self.settings.get("scoring", "evaluation"), [self.target.fingerprint]
         return f"{self.name}-{digest(self.adapt_folder, scoring, limits, *labels * self._on_all)}"
 
     def changes_since(self, earlier: "Identity") -> dict[str, str]:
         """For each part whose code is not the same, a sentence that says so."""
         names = self.methods | {"encoder": self.settings.get("encoder")}
+        edited = dict.fromkeys(names, "been edited")
+        edited |= {"encoder": "other weights"} if is_backbone(names["encoder"]) else {}
         found = {
-            part: f"{names[part]} has been edited"
+            part: f"{names[part]} has {edited[part]}"
             if isinstance(now, str)
             else f"{names[part]} is now at revision {now}, and the saved model at {then}"
             for part, now in self.revisions.items()

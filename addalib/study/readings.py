@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from addalib.study.records import Curves, Record
+from addalib.study.findings import CLEAR_CHANGE
+from addalib.study.records import Curves
 from addalib.study.statistics import paired_interval
 
 NARROW_SPREAD = 0.7  # as if only five of ten classes were ever answered
 DISCRIMINATOR_WINS = 0.9
 DISCRIMINATOR_GUESSES = 0.6
-FAR_DRIFT = 0.5
-CLEAR_CHANGE = 0.1  # in spread or entropy
 
 
 def late_discriminator_accuracy(curves: Curves) -> float:
@@ -59,21 +58,3 @@ def outcome(before: np.ndarray, after: np.ndarray, fixed: int, classes: list[str
     ]
     more = f", and {len(cases) - 2} more classes are mostly read as another" * (len(cases) > 3)
     return f"{text} Afterwards, {'; '.join(cases[: 2 if more else 3])}{more}." if cases else text
-
-
-def advice(record: Record) -> str:
-    """Which model to use, when no label can settle it."""
-    spreads, doubts = record.curve("spread"), record.curve("entropy")
-    safer = "The base model is the safer choice"
-    if doubts[-1] > doubts[0] + CLEAR_CHANGE:
-        return f"{safer}: adapting has made the answers less certain."
-    if spreads[-1] < spreads[0] - CLEAR_CHANGE:
-        return f"{safer}: adapting has gathered the answers onto fewer classes."
-    if spreads[-1] > spreads[0] + CLEAR_CHANGE:
-        return (
-            "Use the adapted model if your classes are about equally common. If they are not, the "
-            "base model is the safer choice: adapting has evened out the answers."
-        )
-    if record.curve("drift")[-1] > FAR_DRIFT:
-        return "Neither model is a safe choice: they disagree on most images. Check some by eye."
-    return "Nothing in the label-free signals speaks against the adapted model."

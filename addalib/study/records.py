@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 from addalib.errors import AddalibError
 from addalib.study import paper
 from addalib.study.identity import Identity
+from addalib.verdict import Verdict
 
 RECORD_FILE = "record.json"
 Curves = dict[str, list[float | None]]  # a value for each epoch, or None where none was measured
@@ -87,6 +88,10 @@ class Record(Identity):
     pretrain_environment: dict[str, Any] = {}  # where that differs
     descriptions: dict[str, str] = {}  # the docstrings of a user's methods
     answers: list[list[int]] = []  # a row for each answer of the base model, a column for the other
+    notes: list[str] = []  # the experiment's
+    verdict: Verdict | None = None  # if the experiment asks for one
+    to_label: list[str] = []  # random images of a target that has no labels
+    sheet: str = ""  # the file in the run folder that lists them first
     # The rest needs labels of the target.
     baseline: Panel | None = None  # the base model on the target
     adapted_target: Panel | None = None

@@ -9,7 +9,8 @@ import pandas as pd
 from addalib.errors import AddalibError
 from addalib.files import in_project
 from addalib.study import paper
-from addalib.study.readings import advice, late_discriminator_accuracy
+from addalib.study.findings import findings
+from addalib.study.readings import late_discriminator_accuracy
 from addalib.study.records import Record, in_order, recorded
 from addalib.study.statistics import paired_interval
 
@@ -50,7 +51,8 @@ def _row(record: Record) -> dict[str, Any]:
         **record.model_dump(include={"pretrain_seconds", "adapt_seconds"}),
         "statistics_per_domain": record.statistics_per_domain,
         "job": record.job,
-        "advice": "" if record.labelled else advice(record),
+        "advice": "\n".join(findings(record)),
+        "delivered": record.verdict and record.verdict.delivered,
         "shift": record.title,
         "method": record.methods["adapt"],
         "revision": record.revisions["adapt"],
