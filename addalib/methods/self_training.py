@@ -89,10 +89,12 @@ class SelfTraining(Adaptation):
         }
 
     def advance(self, progress: float) -> None:
-        """The evenness is settled once, since bold steps would even out the shares themselves."""
+        """The trial ends early if the shares are even. The evenness is then settled for good, as
+        bold steps would even out the shares themselves."""
         super().advance(progress)
-        if self.evenness < 0 and progress >= self.trial:
-            self.evenness.fill_(np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1)))
+        if self.evenness < 0:
+            found = np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1))
+            self.evenness.fill_(found if found == 1 or progress >= self.trial else -1)
         bold = self.evenness == 1 or torch.rand(()).item() < self.evenness
         self.variant = "bold" if bold else "cautious"
         self.teacher.train(bool(bold)).encoder.set_dropout(False)
