@@ -6,7 +6,7 @@ recipes:
   photos:
     encoder: timm:vit_small_patch14_dinov2.lvd142m@224
     pretrain: &shared
-      steps: 600
+      steps: 200
       batch_size: 64
       learning_rate: 0.001
       one_cycle: true
@@ -15,5 +15,6 @@ recipes:
     adapt:
       <<: *shared
       method: self-training
+      steps: 600
       confidence: 0.8
       smoothing: 5

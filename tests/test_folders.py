@@ -15,7 +15,7 @@ from test_pixels import CLEAN
 import addalib
 from addalib import AddalibError, Run, load_domain
 from addalib.batch import runfolder
-from addalib.batch.own_run import own_job
+from addalib.batch.own_run import Request
 from addalib.data import pixels
 
 
@@ -69,7 +69,7 @@ def test_a_target_inside_the_source_is_never_a_class(tmp_path):
     assert load_domain(source).train.classes == ("0", "1")
     (source / "unlabelled").rename(source / "new")
     with pytest.raises(AddalibError, match="new lies inside"):
-        own_job(str(source), str(source / "new"), tmp_path / "out", None, ())
+        Request(str(source), str(source / "new"), tmp_path / "out", None, (), None).check()
 
 
 def test_links_neither_drop_nor_relabel_a_class(tmp_path):
@@ -85,7 +85,7 @@ def test_a_run_folder_hides_no_class(tmp_path):
     source, target = fill(tmp_path / "source", "2", "3"), fill(tmp_path / "target", "all", each=12)
     clean = load_domain(source).origin
     with pytest.raises(AddalibError, match="is a folder of images"):
-        own_job(str(source), str(target), source / "3", None, ())
+        Request(str(source), str(target), source / "3", None, (), None).check()
     for out in (source / "3", source / "result"):
         runfolder.claim(out)
         fill(out, "figures")

@@ -3,18 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from test_methods import SOURCE, TARGET, make
+from test_methods import SOURCE, TARGET, make, same_weights
 
 import addalib
 from addalib import Adapt, Pretrain
 from addalib.methods import method_named
 from addalib.models import to_pixels
-from addalib.signals import seems_uneven
 
 
 def test_it_labels_confident_answers_and_rescues_a_swallowed_class(bases):
-    method = make(bases["lenet"], "self-training", confidence=0.8)
-    method.teacher, method.boosts = torch.nn.Identity(), torch.zeros(2)
+    method = make(bases["lenet"], "self-training", confidence=0.8, target_classes="even")
+    method.teacher, method.boosts, method.shares = torch.nn.Identity(), *torch.zeros(2, 2)
     method.floors = torch.tensor([0.6, 0.6])
     chances = torch.tensor([0.001] * 6 + [0.1] * 3 + [0.4])  # of the second class
     logits = torch.stack([1 - chances, chances], 1).log()
@@ -64,18 +63,46 @@ def test_a_target_of_few_classes_keeps_its_accuracy(digits, present):
         assert after > before - 0.1 > 0.7
 
 
-@pytest.mark.parametrize(
-    ("classes", "told", "even"),
-    [(10, "auto", True), (5, "auto", False), (5, "even", True), (10, "uneven", False)],
-)
-def test_the_balance_is_told_or_read_from_the_base_models_answers(digits, classes, told, even):
+def prepared(digits, classes, told="auto"):
     base, source, _ = digits
     arrays = source.images, source.labels, source.images[source.labels < classes]
-    settings = Adapt(method="self-training", target_classes=told)
-    method = method_named("self-training")(base.copy().cpu(), *map(torch.tensor, arrays), settings)
-    assert (method.even, bool(method.floors.any())) == (even, even)
+    settings = Adapt(method="self-training", target_classes=told, steps=100)
+    return method_named("self-training")(base.copy().cpu(), *map(torch.tensor, arrays), settings)
 
 
-def test_an_unsure_base_model_is_no_evidence_of_uneven_classes():
-    assert seems_uneven(0.3, 0.2)
-    assert not seems_uneven(0.3, 0.8)
+@pytest.mark.parametrize(
+    ("classes", "told", "at_first", "later"),
+    [
+        (10, "auto", "bold", (1, 1)),
+        (7, "auto", "cautious", (0.4, 0.9)),
+        (3, "auto", "cautious", (0, 0)),
+        (3, "even", "bold", (1, 1)),
+        (10, "uneven", "cautious", (0, 0)),
+    ],
+)
+def test_steps_are_bold_as_far_as_the_labels_are_even(digits, classes, told, at_first, later):
+    method, variants = prepared(digits, classes, told), []
+    method.advance(0.01)
+    assert method.variant == at_first
+    method.advance(0.2)
+    method.shares.fill_(0.1)  # as bold steps would have it
+    for _ in range(300):
+        method.advance(0.5)
+        variants.append(method.variant)
+    assert later[0] <= variants.count("bold") / 300 <= later[1]
+
+
+def test_a_cautious_step_draws_the_source_with_nearly_the_targets_shares(digits):
+    method = prepared(digits, 2)
+    drawn = method.labels[method.matched(20_000)].bincount() / 20_000
+    assert drawn[:2].sum() == pytest.approx(0.84, abs=0.03)
+    assert drawn.min() > 0.01
+
+
+def test_an_even_target_trains_as_if_that_were_known(digits):
+    base, source, settings = digits
+    first, second = (
+        addalib.adapt(base, source, source.images, settings.model_copy(update=changes))
+        for changes in ({"steps": 5}, {"steps": 5, "target_classes": "even"})
+    )
+    assert same_weights(first, second)

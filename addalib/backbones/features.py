@@ -88,7 +88,7 @@ def _computed(
     kind, on_cpu = torch.bfloat16 if mixed else torch.float32, device.type == "cpu"
     for layer in model.to(device, kind).modules():
         if mixed and on_cpu and hasattr(layer, "fused_attn"):  # it is slow in a CPU's bfloat16
-            layer.fused_attn = False
+            vars(layer)["fused_attn"] = False
 
     def run(batch: Sequence[tuple[bytes, int]]) -> list[tuple[bytes, bytes]]:
         inputs = torch.stack([transform(pixels.whole_picture(pictures[row])) for _, row in batch])

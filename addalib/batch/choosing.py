@@ -29,12 +29,16 @@ class Choice(BaseModel):
     reasons: list[str]
 
     def recipe(self, source_images: int, target_images: int) -> Recipe:
-        """The published recipe, with fewer steps for fewer images."""
+        """The published recipe, with a length that suits so many images."""
         recipe = load_experiment(self.name).recipes[self.name].changes()
         recipe["adapt"] |= {"most_passes": None, "confidence": 0.8}  # few images, each seen often
         for stage, count in {"pretrain": source_images, "adapt": target_images}.items():
             steps = max(_FEWEST_STEPS, round(15 * count**0.5))
-            recipe[stage] |= {"steps": min(recipe[stage]["steps"], steps), "batch_size": 64}
+            if self.name == "best":
+                steps = min(steps, recipe[stage]["steps"])
+            elif stage == "pretrain":  # for longer, a head learns what only the source has
+                steps //= 3
+            recipe[stage] |= {"steps": steps, "batch_size": 64}
         if off := dict.fromkeys(self.left_out, 0.0):
             for stage, view in VIEWS:
                 recipe[stage][view] = (recipe[stage].get(view) or {}) | off

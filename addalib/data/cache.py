@@ -82,7 +82,7 @@ def _prepare(
             domain = _build(name, sources, image)
         else:
             domain = read_domain(name, Path(place), found, image)
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for part in _SPLITS[: 1 + domain.origin.divided]:
             split = getattr(domain, part)
             kinds = {"images": split.images, "labels": split.labels}

@@ -17,8 +17,8 @@ class Replay:
 
     def __init__(self, method: Method) -> None:
         self.method, self.stream = method, torch.cuda.Stream(method.model.device)
-        self.seen = Counter[tuple[str | int, ...]]()
-        self.graphs: dict[tuple[str | int, ...], Step] = {}
+        self.seen = Counter[tuple]()
+        self.graphs: dict[tuple, Step] = {}
 
     def __call__(self, batches: tuple[Tensor, ...]) -> dict[str, Tensor]:
         kind = self.method.variant, *map(len, batches)
