@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from addalib.backbones import PREFIX, checked_name, is_backbone
 from addalib.backbones.weights import Backbone
 from addalib.errors import AddalibError
-from addalib.parts import Part
+from addalib.parts import Part, resolve
 from addalib.settings import ImageFormat
 from addalib.speed.convpool import ConvPool
 
@@ -139,6 +142,12 @@ ENCODERS: dict[str, Callable[[ImageFormat], Encoder]] = {
     "lenet-batch-norm": partial(LeNet, batch_norm=True),
     "convnet": ConvNet,
 }
+
+
+def resolve_encoder(given: Any, folder: Path | None = None) -> str:
+    if is_backbone(given):
+        return checked_name(given)
+    return resolve(given, [*ENCODERS, f"{PREFIX}NAME"], folder)
 
 
 def make_encoder(name: str, image: ImageFormat) -> Encoder:

@@ -10,7 +10,6 @@ from types import ModuleType
 from typing import Any
 
 from addalib import files
-from addalib.backbones import checked_name, is_backbone
 
 _imported: set[str] = set()
 
@@ -35,13 +34,10 @@ def resolve(given: Any, built_in: Any, folder: Path | None) -> str:
         return Part.of(given)
     if isinstance(given, Part) or (isinstance(given, str) and given in built_in):
         return given
-    if "lenet" in built_in and is_backbone(given):
-        return checked_name(given)
     if isinstance(given, str) and ":" in given and folder:
         return load(given, folder)
     own = "module:name for your own" if folder else "your own class or function"
-    names = ", ".join(built_in) + ", timm:NAME" * ("lenet" in built_in)
-    raise ValueError(f"should be one of {names}, or {own}")
+    raise ValueError(f"should be one of {', '.join(built_in)}, or {own}")
 
 
 def load(name: str, folder: Path) -> Part:

@@ -10,13 +10,12 @@ from addalib.backbones import is_backbone
 from addalib.backbones.weights import fetch
 from addalib.data.domain import Split, format_of
 from addalib.data.pixels import as_images
-from addalib.encoders import ENCODERS
+from addalib.encoders import resolve_encoder
 from addalib.errors import AddalibError
 from addalib.loop import Checkpoints, Observer, train
 from addalib.methods import method_named, revision_of
 from addalib.methods.base import TRAINING_VERSION
 from addalib.models import History, Model
-from addalib.parts import resolve
 from addalib.provenance import environment
 from addalib.runtime import choose_precision, computing, random_stream
 from addalib.settings import Adapt, Compute, ImageFormat, Pretrain, Schedule
@@ -40,7 +39,7 @@ def pretrain(
     """
     source, settings = _labelled(source), (settings or Pretrain()).checked()
     try:
-        encoder = resolve(encoder, ENCODERS, None)
+        encoder = resolve_encoder(encoder)
     except ValueError as error:
         raise AddalibError(f"The encoder {error}.") from None
     _check_suits(settings, encoder)

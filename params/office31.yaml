@@ -1,5 +1,5 @@
 # Office-31 in the literature's protocol: all of the target's images are adapted to, and scored.
-# Put the data set in the working folder, as office31/. The settings were chosen on PACS and Chars74K.
+# Put the data set in the working folder, as office31/. PACS and Chars74K decided the settings.
 domains: [office31/amazon, office31/dslr, office31/webcam]
 shifts: all
 seeds: [0, 1, 2]

@@ -9,7 +9,10 @@ from addalib.batch.plan import plan
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "params").glob("*.yaml")), ids=lambda path: path.stem
 )
-def test_shipped_experiments_are_valid_by_name(path):
+def test_shipped_experiments_are_valid_by_name(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("amazon", "dslr", "webcam"):
+        (tmp_path / "office31" / name).mkdir(parents=True)
     assert load_experiment(path.stem) == load_experiment(path)
 
 

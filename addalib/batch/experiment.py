@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainValidator,
     SerializeAsAny,
     TypeAdapter,
     field_validator,
@@ -16,7 +17,7 @@ from pydantic import (
 )
 
 from addalib.backbones import is_backbone
-from addalib.encoders import ENCODERS
+from addalib.encoders import resolve_encoder
 from addalib.methods import METHODS, PRETRAINING_METHODS
 from addalib.parts import Part
 from addalib.settings import (
@@ -28,7 +29,6 @@ from addalib.settings import (
     Scoring,
     Seed,
     Settings,
-    part_or_one_of,
 )
 
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,119}$")]
@@ -51,7 +51,9 @@ Shifts = Annotated[list[Shift] | Literal["all"] | None, BeforeValidator(_all_or_
 
 
 class Recipe(Settings):
-    encoder: Annotated[Any, part_or_one_of(ENCODERS), AS_TEXT] = "lenet"
+    encoder: Annotated[
+        Any, PlainValidator(lambda v, info: resolve_encoder(v, info.context)), AS_TEXT
+    ] = "lenet"
     pretrain: SerializeAsAny[Pretrain] = Pretrain()
     adapt: SerializeAsAny[Adapt] = Adapt()
     scoring: Scoring = "evaluation"  # "training" is a diagnostic: dropout on, batch statistics

@@ -62,11 +62,10 @@ class Request:
         source, target = (checked.run.origins[name] for name in (checked.source, checked.target))
         key = files.digest(source.fingerprint, source.files, self.recipe)
         if not (kept := self.out / "workflow" / f"choice-{key}.json").exists():
-            compute = {
-                "threads": min(torch.get_num_threads(), MOST_THREADS)
-            } | checked.compute.changes()
-            choice = choose(checked.run.domain(checked.source), self.recipe, Compute(**compute))
-            files.write(kept, json.dumps({"choice": dict(choice), "threads": compute["threads"]}))
+            threads = min(torch.get_num_threads(), MOST_THREADS)
+            settings = Compute.model_validate({"threads": threads} | checked.compute.changes())
+            choice = choose(checked.run.domain(checked.source), self.recipe, settings)
+            files.write(kept, json.dumps({"choice": dict(choice), "threads": threads}))
         saved = json.loads(kept.read_bytes())
         choice, compute = Choice(**saved["choice"]), {"threads": saved["threads"]}
         image = choice.image(max(source.n_images, target.n_images)).changes()
