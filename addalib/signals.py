@@ -5,6 +5,7 @@ import math
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from addalib.models import Model, to_pixels
 
@@ -79,3 +80,15 @@ def even_sample(images: Tensor, count: int) -> Tensor:
     """Fixed, and shuffled: a user's images may be sorted by class."""
     order = torch.randperm(len(images), generator=torch.Generator().manual_seed(0))
     return images[order[:count].to(images.device)]
+
+
+def estimate_statistics(
+    model: Model, images: Tensor, shared: Model, weight: float
+) -> dict[str, Tensor]:
+    """Gives `model` the images' batch-norm statistics by this weight, and the rest `shared`'s."""
+    sample = even_sample(images, SAMPLE)
+    update_bn(map(to_pixels, sample.tensor_split(-(-len(sample) // 250))), model)
+    for own, other in zip(model.buffers(), shared.buffers(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other, 1 - weight)
+    return {name: value.clone() for name, value in model.named_buffers()}

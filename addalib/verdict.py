@@ -14,15 +14,15 @@ from pydantic import BaseModel
 from addalib.data.pixels import as_images
 from addalib.evaluation import infer
 from addalib.models import Model
-from addalib.signals import neighbours_mean
+from addalib.signals import estimate_statistics, neighbours_mean
 
 SAMPLE = 2000
 NEIGHBOURS = 10
 MARGIN = 0.03  # by which the second opinion must prefer the base model
 # Fitted to the development half of the trials: `python -m benchmarks.trials fit`.
 ESTIMATE = {
-    "base": {"constant": 0.0, "agreement": 1.0, "certainty": 0.0},
-    "adapted": {"constant": -1.26, "support": 1.35, "certainty": 0.96},
+    "base": {"constant": 0.03, "agreement": 0.92},
+    "adapted": {"constant": 0.12, "support": 0.87},
 }
 
 
@@ -31,7 +31,6 @@ class Evidence(BaseModel):
 
     support: float  # the share of its answers that the second opinion shares
     agreement: float  # and that the other model shares
-    certainty: float  # its mean probability for its answer
     estimate: float  # of its accuracy
     temperature: float  # with which its mean confidence is that estimate
 
@@ -60,13 +59,12 @@ def judge(base: Model, adapted: Model, target_images: Any) -> Judged:
         model.temperature = 1.0
     (_, before), (features, after) = (infer(model, images) for model in models.values())
     evenness = adapted.history.rows[-1].get("evenness", 0.0)
-    opinion = _second_opinion(features, before, evenness)
+    opinion = _second_opinion(models["base"], images, features, evenness)
     evidence = {}
     for name, chances in {"base": before, "adapted": after}.items():
         signals = {
             "support": float((chances.argmax(1) == opinion).mean()),
             "agreement": float((before.argmax(1) == after.argmax(1)).mean()),
-            "certainty": float(chances.max(1).mean()),
         }
         estimate = sum(weight * signals.get(key, 1) for key, weight in ESTIMATE[name].items())
         estimate = float(np.clip(estimate, 1 / chances.shape[1], 0.99))
@@ -76,9 +74,15 @@ def judge(base: Model, adapted: Model, target_images: Any) -> Judged:
     return Judged(Verdict(delivered="base" if harmed else "adapted", evidence=evidence), models)
 
 
-def _second_opinion(features: np.ndarray, chances: np.ndarray, evenness: float) -> np.ndarray:
-    """As far as the classes seem uneven, it allows for their shares (Saerens et al. 2002)."""
-    near = neighbours_mean(torch.tensor(features), torch.tensor(chances), NEIGHBOURS).numpy()
+def _second_opinion(
+    base: Model, images: np.ndarray, features: np.ndarray, evenness: float
+) -> np.ndarray:
+    """As far as the classes seem even, the base model gets the target's batch-norm statistics.
+    As far as they do not, it allows for their shares (Saerens et al. 2002)."""
+    model = base.copy()
+    estimate_statistics(model, torch.tensor(base.inputs(images)).to(base.device), base, evenness)
+    chances = torch.tensor(infer(model, images)[1])
+    near = neighbours_mean(torch.tensor(features), chances, NEIGHBOURS).numpy()
     shares = np.ones(near.shape[1])
     for _ in range(50):
         weighted = near * shares + 1e-30

@@ -17,7 +17,7 @@ CALM = {"epoch": [0, 1], "spread": [0.9, 0.9], "entropy": [0.3, 0.2], "drift": [
 
 
 def verdict(delivered):
-    signals = {"agreement": 0.7, "certainty": 0.9, "temperature": 1}
+    signals = {"agreement": 0.7, "temperature": 1}
     evidence = {
         "base": Evidence(support=0.81, estimate=0.66, **signals),
         "adapted": Evidence(support=0.62, estimate=0.55, **signals),

@@ -7,19 +7,24 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
-from torch.optim.swa_utils import update_bn
 
 from addalib.backbones import is_backbone
 from addalib.methods.base import Adaptation, descend
 from addalib.methods.dann import ramp, reversed_game
-from addalib.models import Model, discriminator, to_pixels
+from addalib.models import Model, discriminator
 from addalib.randomization import Images
 from addalib.settings import Beta, Count, Randomization, Share, Weight
-from addalib.signals import chances, entropy, even_sample, neighbours_mean
+from addalib.signals import (
+    SAMPLE,
+    chances,
+    entropy,
+    estimate_statistics,
+    even_sample,
+    neighbours_mean,
+)
 
 TEACHER_DECAY = 0.98
 MOST_BOOST = 3.0  # too little to overturn a sure answer
-STATISTICS_SAMPLE = 2000
 EVEN_ENTROPY = 0.7, 0.94  # of the labels' shares, at an evenness of 0 and of 1
 MOST_TRIAL_STEPS = 200
 MATCHED = 0.8  # how far the source's shares move to the target's, so that no class is forgotten
@@ -125,7 +130,7 @@ class SelfTraining(Adaptation):
 
     def prepare(self) -> None:
         model, settings = self.model, self.settings
-        answers = chances(model, even_sample(self.target.images, STATISTICS_SAMPLE))
+        answers = chances(model, even_sample(self.target.images, SAMPLE))
         # In equal shares. A class that the base model seldom sees may truly be rare.
         self.floors = (answers.shape[1] * answers.mean(0)).clamp(max=settings.rarest)
         self.register_buffer("shares", one_hot(answers.argmax(1), answers.shape[1]).float().mean(0))
@@ -152,23 +157,11 @@ class SelfTraining(Adaptation):
             return super().result()
         model = self.teacher.copy().requires_grad_(True)
         if (evenness := float(self.evenness)) > 0:
-            of_source = _estimate_statistics(model, self.source.images, self.teacher, evenness)
-            _estimate_statistics(model, self.target.images, self.teacher, evenness)
+            of_source = estimate_statistics(model, self.source.images, self.teacher, evenness)
+            estimate_statistics(model, self.target.images, self.teacher, evenness)
             model.keep_source_statistics(of_source)
         return model
 
 
 def _averaged(model: Model) -> list[Tensor]:
     return [*model.parameters(), *filter(torch.is_floating_point, model.buffers())]
-
-
-def _estimate_statistics(
-    model: Model, images: Tensor, shared: Model, weight: float
-) -> dict[str, Tensor]:
-    """Gives `model` those of the images, by this weight, and for the rest those of `shared`."""
-    sample = even_sample(images, STATISTICS_SAMPLE)
-    update_bn(map(to_pixels, sample.tensor_split(-(-len(sample) // 250))), model)
-    for own, other in zip(model.buffers(), shared.buffers(), strict=True):
-        if own.is_floating_point():
-            own.lerp_(other, 1 - weight)
-    return {name: value.clone() for name, value in model.named_buffers()}
