@@ -47,3 +47,15 @@ def test_a_bad_sheet_is_refused_by_its_line(sheet, text, message):
     sheet.write_text(text, "utf-8")
     with pytest.raises(AddalibError, match=message):
         load_domain(sheet)
+
+
+def test_an_accent_in_a_files_name_may_be_spelt_either_way(sheet):
+    (sheet.parent / "all/0.png").rename(sheet.parent / "all/\u00e9.png")
+    sheet.write_text(CLEAN.replace("all/0.png", "all/e\u0301.png"), "utf-8")
+    assert load_domain(sheet).origin.n_images == 12
+
+
+def test_a_label_with_an_invisible_character_makes_no_class_of_its_own(sheet):
+    sheet.write_text(CLEAN.replace("007", "007\x1b", 1), "utf-8")
+    with pytest.raises(AddalibError, match="line 3: .* control character"):
+        load_domain(sheet)

@@ -1,6 +1,7 @@
 """A domain as a CSV file that lists images, with their labels where there are any."""
 
 import csv
+import unicodedata
 from io import StringIO
 from pathlib import Path
 
@@ -57,8 +58,11 @@ def _part(path: Path, headings: list[str], rows: list[tuple[int, list[str]]]) ->
             raise AddalibError(f"{path}, line {line} has more cells than there are headings.")
         cells = dict(zip(headings, row, strict=False))
         name, label = cells.get("file", ""), plain_name(cells.get("label", ""))
-        file = path.parent / Path(name.replace("\\", "/")).expanduser()
-        if not file.is_file():
+        if any(unicodedata.category(sign) == "Cc" for sign in label):
+            raise AddalibError(f"{path}, line {line}: the label {label!r} has a control character.")
+        spellings = name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))  # of é
+        places = (path.parent / Path(each.replace("\\", "/")).expanduser() for each in spellings)
+        if not (file := next(filter(Path.is_file, places), None)):
             raise AddalibError(f"{path}, line {line}: there is no file {name!r} in {path.parent}.")
         if label and labels.get(file) not in (None, "", label):
             raise AddalibError(f"{path}, line {line}: {name} already has the label {labels[file]}.")
