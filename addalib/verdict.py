@@ -19,11 +19,17 @@ from addalib.signals import estimate_statistics, neighbours_mean
 SAMPLE = 2000
 NEIGHBOURS = 10
 MARGIN = 0.03  # by which the second opinion must prefer the base model
-# Fitted to the development half of the trials: `python -m benchmarks.trials fit`.
+# In an uneven target only the base model holds the names in place. If more than this share of its
+# answers is overturned, it may be mostly wrong, and the second opinion must be all but unanimous.
+MOST_OVERTURNED, UNANIMOUS = 1 / 3, 0.9
+# Fitted to the development set of the trials: `python -m benchmarks.trials fit`.
 ESTIMATE = {
     "base": {"constant": 0.03, "agreement": 0.92},
     "adapted": {"constant": 0.12, "support": 0.87},
 }
+
+
+Finding = Literal["no harm", "harm", "doubt"]
 
 
 class Evidence(BaseModel):
@@ -36,8 +42,12 @@ class Evidence(BaseModel):
 
 
 class Verdict(BaseModel):
-    delivered: Literal["base", "adapted"]
+    found: Finding
     evidence: dict[str, Evidence]
+
+    @property
+    def delivered(self) -> str:
+        return "adapted" if self.found == "no harm" else "base"
 
 
 class Judged(NamedTuple):
@@ -70,8 +80,13 @@ def judge(base: Model, adapted: Model, target_images: Any) -> Judged:
         estimate = float(np.clip(estimate, 1 / chances.shape[1], 0.99))
         models[name].temperature = temperature = _temperature(chances, estimate)
         evidence[name] = Evidence(**signals, estimate=estimate, temperature=temperature)
-    harmed = evidence["base"].support > evidence["adapted"].support + MARGIN
-    return Judged(Verdict(delivered="base" if harmed else "adapted", evidence=evidence), models)
+    new = evidence["adapted"]
+    found: Finding = "no harm"
+    if evidence["base"].support > new.support + MARGIN:
+        found = "harm"
+    elif (1 - evenness) * (1 - new.agreement) > MOST_OVERTURNED and new.support < UNANIMOUS:
+        found = "doubt"
+    return Judged(Verdict(found=found, evidence=evidence), models)
 
 
 def _second_opinion(

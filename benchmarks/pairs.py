@@ -1,6 +1,6 @@
 """The trial suite's source and target pairs, drawn from training images with fixed seeds.
 
-Pairs alternate between two halves. Methods are developed on the first, and scored on the second.
+Methods are developed on `PAIRS`. `UNSEEN` has other targets, and is scored only at the end.
 """
 
 from collections.abc import Callable
@@ -171,7 +171,61 @@ PAIRS = [
         (("photos", 300), ("cartoons", 80, "giraffe")),
     ),
 ]
-HALVES = {"development": PAIRS[::2], "unseen": PAIRS[1::2]}
+UNSEEN = [
+    *_pairs(
+        "even",
+        (("printed", 500), ("handwritten", 500)),
+        (("usps", 2000), ("mnist", 5000)),
+        (("svhn", 3000), ("mnist", 350)),
+        (("handwritten", 500), ("usps", 450)),
+        (("fonts", 3000), ("scenes", 800)),
+        (("street", 1000), ("mnist", 50)),
+    ),
+    *_pairs(
+        "long-tailed",
+        (("street", 600), ("usps", 350, "", 15)),
+        (("handwritten", 300), ("mnist", 250, "", 25)),
+        (("scenes", 1500), ("fonts", 450, "", 10)),
+    ),
+    *_pairs(
+        "few classes",
+        (("printed", 500), ("mnist", 130, "38")),
+        (("svhn", 2000), ("usps", 210, "146")),
+        (("handwritten", 500), ("svhn", 160, "09")),
+        (("street", 600), ("handwritten", 110, "257")),
+    ),
+    *_pairs(
+        "one class",
+        (("svhn", 3000), ("mnist", 120, "6")),
+        (("usps", 2000), ("svhn", 90, "4")),
+        (("printed", 300), ("handwritten", 70, "8")),
+    ),
+    *_pairs(
+        "no shift",
+        (("mnist", 1000), ("mnist", 150, "358")),
+        (("scenes", 1500), ("scenes", 250, "", 10)),
+    ),
+    *_pairs(
+        "weak base",
+        (("svhn", 100), ("mnist", 320)),
+        (("usps", 90), ("svhn", 140, "68")),
+        (("svhn", 150), ("mnist", 110, "4")),
+        (("handwritten", 80), ("svhn", 260, "", 10)),
+    ),
+    *_pairs("polarity", (("printed", 400, "0123"), ("handwritten", 220, "0123"))),
+    *_pairs("colour", (("mnist", 500, "789"), ("usps", 260, "789"))),
+    *_pairs("angle", (("printed", 400, "147"), ("usps", 280, "147"))),
+    *_pairs("mark", (("mnist", 600, "0369"), ("handwritten", 240, "0369"))),
+    *_pairs("nearly even", (("street", 1000), ("mnist", 330, "01245679"))),
+    *_pairs(
+        "photographs",
+        (("photos", 120), ("cartoons", 400)),
+        (("cartoons", 300), ("photos", 230, "", 10)),
+        (("cartoons", 500), ("photos", 150, "dog horse")),
+        (("photos", 500), ("cartoons", 70, "dog")),
+    ),
+]
+SETS = {"development": PAIRS, "unseen": UNSEEN}
 
 
 def draw(pair: Pair) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -2,7 +2,7 @@
 
     python -m benchmarks.trials development    train what is missing in runs/trials, and score it
     python -m benchmarks.trials unseen
-    python -m benchmarks.trials fit            the estimate's weights, from the development half
+    python -m benchmarks.trials fit            the estimate's weights, from the development set
 
 Several of these can run side by side. ADDALIB_DATA must hold Chars74K and PACS too.
 """
@@ -22,7 +22,7 @@ from addalib import files
 from addalib.batch.choosing import Choice
 from addalib.provenance import environment
 from addalib.verdict import ESTIMATE
-from benchmarks.pairs import HALVES, TWINS, Pair, draw
+from benchmarks.pairs import SETS, TWINS, Pair, draw
 
 MODELS = Path("runs/trials")
 RESULTS = Path(__file__).parent / "results" / "trials.json"
@@ -103,24 +103,24 @@ def fitted(rows: pd.DataFrame) -> Iterator[str]:
         yield f"{name}: {dict(zip(weights, found, strict=True))}"
 
 
-def main(half: str) -> None:
-    if half == "fit":
+def main(name: str) -> None:
+    if name == "fit":
         rows = json.loads(RESULTS.read_bytes())["development"]["pairs"]
         print(*fitted(pd.DataFrame(rows)), sep="\n")
         return
     MODELS.mkdir(parents=True, exist_ok=True)
     for wait in (0, -1):  # first what no other process has taken
-        for pair in HALVES[half]:
+        for pair in SETS[name]:
             with suppress(Timeout), FileLock(f"{place(pair, 'adapted')}.lock", timeout=wait):
                 if not place(pair, "adapted").exists():
                     train(pair)
-    rows = [score(pair) for pair in HALVES[half]]
+    rows = [score(pair) for pair in SETS[name]]
     results = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}
     table = pd.DataFrame(rows)
-    recipes = {name: summary(group) for name, group in table.groupby("recipe")}
-    results[half] = {"scored_with": environment(), "all": summary(table), **recipes, "pairs": rows}
+    recipes = {recipe: summary(group) for recipe, group in table.groupby("recipe")}
+    results[name] = {"scored_with": environment(), "all": summary(table), **recipes, "pairs": rows}
     files.write(RESULTS, json.dumps(results, indent=1) + "\n")
-    print(table.iloc[:, :8].to_string(), results[half]["all"], sep="\n")
+    print(table.iloc[:, :8].to_string(), results[name]["all"], sep="\n")
 
 
 if __name__ == "__main__":

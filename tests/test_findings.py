@@ -16,13 +16,13 @@ UNLABELLED = {"baseline": None, "adapted_target": None, "answers": STEADY}
 CALM = {"epoch": [0, 1], "spread": [0.9, 0.9], "entropy": [0.3, 0.2], "drift": [0, 0.1]}
 
 
-def verdict(delivered):
+def verdict(found):
     signals = {"agreement": 0.7, "temperature": 1}
     evidence = {
         "base": Evidence(support=0.81, estimate=0.66, **signals),
         "adapted": Evidence(support=0.62, estimate=0.55, **signals),
     }
-    return Verdict(delivered=delivered, evidence=evidence)
+    return Verdict(found=found, evidence=evidence)
 
 
 def moved():
@@ -40,7 +40,7 @@ def paragraphs(folder, **changes):
 
 
 def test_the_first_lines_say_what_was_delivered_and_what_moved(tmp_path):
-    changes = {"verdict": verdict("base"), "answers": moved(), "to_label": ["a<b>.png", "c.png"]}
+    changes = {"verdict": verdict("harm"), "answers": moved(), "to_label": ["a<b>.png", "c.png"]}
     told = paragraphs(tmp_path, **UNLABELLED | changes, sheet="to-label/x.csv")
     assert told[0].startswith("The base model is delivered, as the evidence without labels is that")
     assert "62% of the adapted model's answers, and 81% of the base" in told[0]
@@ -52,7 +52,7 @@ def test_the_first_lines_say_what_was_delivered_and_what_moved(tmp_path):
     assert any("a<b>.png; c.png" in text for text in told)
 
 
-@pytest.mark.parametrize("judged", [verdict("adapted"), None])
+@pytest.mark.parametrize("judged", [verdict("no harm"), None])
 def test_a_model_that_cannot_learn_its_source_says_that_first(tmp_path, judged):
     told = paragraphs(tmp_path, **UNLABELLED, verdict=judged, in_domain=panel(0.12))
     assert "has not learnt its own source" in told[0]
@@ -60,7 +60,8 @@ def test_a_model_that_cannot_learn_its_source_says_that_first(tmp_path, judged):
 
 
 def test_labels_replace_the_estimate_and_may_overrule_the_advice(tmp_path):
-    told = paragraphs(tmp_path, verdict=verdict("base"), answers=STEADY)
+    told = paragraphs(tmp_path, verdict=verdict("doubt"), answers=STEADY)
+    assert told[0].startswith("The base model is delivered, as adapting changed 30% of the answers")
     assert "scores 57% on 10,000 labelled target images (95% interval: 56% to 58%)" in told[1]
     assert told[1].endswith("Your labels favour that one: it is adapted-model.safetensors.")
 

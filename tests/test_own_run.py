@@ -137,12 +137,12 @@ def test_fifty_labels_give_a_true_accuracy_and_train_nothing(adapted):
     assert sheet.read_bytes() == filled
 
 
-@pytest.mark.parametrize("name", ["base", "adapted"])
-def test_the_stored_verdict_decides_what_is_delivered(adapted, name):
+@pytest.mark.parametrize(("found", "name"), [("harm", "base"), ("no harm", "adapted")])
+def test_the_stored_verdict_decides_what_is_delivered(adapted, found, name):
     folder = adapted[0]
     out = shutil.copytree(folder / "out", folder / name)
     (path,) = out.glob("analysis/*/record.json")
-    path.write_text(path.read_text("utf-8").replace('"adapted","evi', f'"{name}","evi'), "utf-8")
+    path.write_text(path.read_text("utf-8").replace('"no harm"', f'"{found}"'), "utf-8")
     deliver(request(folder, folder / "pencil é", name))
     kept = {kind: (out / f"{kind}-model.safetensors").read_bytes() for kind in ("base", "adapted")}
     assert kept.pop(name) == (out / "model.safetensors").read_bytes() != kept.popitem()[1]

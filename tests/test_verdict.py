@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 
 import addalib
+from addalib.models import History
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,19 @@ def test_a_model_that_renames_classes_loses_to_the_base_model(digits):
 def test_a_model_that_agrees_with_the_neighbours_is_delivered(digits):
     good, test = digits
     assert addalib.judge(biased(good, 2), good, test.images).verdict.delivered == "adapted"
+
+
+@pytest.mark.parametrize(("evenness", "found"), [(0, "doubt"), (1, "no harm")])
+def test_many_changed_answers_of_an_uneven_target_need_a_clear_second_opinion(
+    digits, monkeypatch, evenness, found
+):
+    good, test = digits
+    adapted, opinion = good.copy(), addalib.evaluate(good, test).predictions
+    adapted.history = History([{"evenness": evenness}])
+    opinion = opinion[np.random.default_rng(0).permutation(len(test))]
+    opinion[::5] = -1
+    monkeypatch.setattr("addalib.verdict._second_opinion", lambda *_: opinion)
+    assert addalib.judge(biased(good, 30), adapted, test.images).verdict.found == found
 
 
 def test_the_mean_confidence_is_the_estimate_and_no_answer_changes(digits, tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 from addalib.study.records import Record
 from addalib.study.statistics import paired_interval, share_interval
 
-# The mean error of the estimate on the unseen half of the trials (benchmarks/results/trials.json).
+# The mean error of the estimate on the unseen set of the trials (benchmarks/results/trials.json).
 ESTIMATE_ERROR = 0.1
 FAR_DRIFT = 0.5
 CLEAR_CHANGE = 0.1  # in spread or entropy
@@ -57,9 +57,12 @@ def _source(record: Record) -> str:
 def _delivered(record: Record) -> str:
     assert record.verdict
     name, evidence = record.verdict.delivered, record.verdict.evidence
-    why = "the evidence without labels does not favour the base model"
-    if name == "base":
-        why = "the evidence without labels is that adapting did harm"
+    why = {
+        "no harm": "the evidence without labels does not favour the base model",
+        "harm": "the evidence without labels is that adapting did harm",
+        "doubt": f"adapting changed {1 - evidence[name].agreement:.0%} of the answers, with too "
+        "little evidence that it was right",
+    }[record.verdict.found]
     return (
         f"The {name} model is delivered, as {why}. A second opinion from similar target images "
         f"backs {evidence['adapted'].support:.0%} of the adapted model's answers, and "
