@@ -24,8 +24,8 @@ MARGIN = 0.03  # by which the second opinion must prefer the base model
 MOST_OVERTURNED, UNANIMOUS = 1 / 3, 0.9
 # Fitted to the development set of the trials: `python -m benchmarks.trials fit`.
 ESTIMATE = {
-    "base": {"constant": 0.03, "agreement": 0.92},
-    "adapted": {"constant": 0.12, "support": 0.87},
+    "base": {"constant": -0.07, "agreement": 1.02},
+    "adapted": {"constant": 0.04, "support": 0.94},
 }
 
 
