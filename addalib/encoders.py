@@ -45,10 +45,14 @@ class LeNet(Encoder):
 
     width, attention_stride = 500, 2
 
-    def __init__(self, image: ImageFormat, batch_norm: bool = False) -> None:
+    def __init__(
+        self, image: ImageFormat, batch_norm: bool = False, first: type[nn.Module] | None = None
+    ) -> None:
         super().__init__()
         channels, side = 3 if image.colour else 1, ((image.size - 4) // 2 - 4) // 2
         self.convolutions = nn.Sequential(ConvPool(channels, 20, batch_norm), ConvPool(20, 50))
+        if first:
+            self.convolutions.insert(0, first())
         self.dropout = nn.Dropout2d(0.5)  # whole channels, so it commutes with pooling and ReLU
         self.linear = nn.Linear(50 * side * side, self.width)
 
@@ -127,6 +131,13 @@ class Standardise(nn.Module):
         return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.02)
 
 
+class Normalise(nn.Module):
+    """To the range from -1 to 1."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return 2 * pixels - 1
+
+
 def _conv(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
 
@@ -140,6 +151,8 @@ def _block(conv: nn.Conv2d, *pool: nn.Module) -> nn.Module:
 ENCODERS: dict[str, Callable[[ImageFormat], Encoder]] = {
     "lenet": LeNet,
     "lenet-batch-norm": partial(LeNet, batch_norm=True),
+    "lenet-normalised": partial(LeNet, first=Normalise),
+    "lenet-standardised": partial(LeNet, first=Standardise),
     "convnet": ConvNet,
 }
 

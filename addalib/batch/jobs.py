@@ -65,11 +65,18 @@ class Run:
     def jobs(self) -> list["Job"]:
         """One for each recipe, shift and seed."""
         return [
-            Job(self, recipe, source, target, seed)
+            Job(run, recipe, source, target, seed)
             for recipe in self.experiment.recipes
+            for run in [self._with_usps(self.experiment.recipes[recipe].usps)]
             for source, target in self._shifts(recipe)
             for seed in self.experiment.seeds
         ]
+
+    def _with_usps(self, enlargement: str) -> "Run":
+        if enlargement == "bilinear" or "usps" not in self.experiment.domains:
+            return self
+        domains = self.experiment.domains | {"usps": f"usps_{enlargement}"}
+        return replace(self, experiment=self.experiment.model_copy(update={"domains": domains}))
 
     def _shifts(self, recipe: str) -> list[Shift]:
         """`all` leaves out those whose source has no labels."""

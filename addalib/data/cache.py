@@ -16,7 +16,7 @@ from addalib.data.catalogue import DOMAINS, FILES, Origin, locate, name_of
 from addalib.data.domain import Domain, Split
 from addalib.data.folders import Listing
 from addalib.data.own import listing, originals, read_domain
-from addalib.data.pixels import preprocess
+from addalib.data.pixels import enlarged, preprocess
 from addalib.data.readers import READERS
 from addalib.data.thumbnails import Thumbnails, with_originals
 from addalib.settings import ImageFormat
@@ -96,7 +96,7 @@ def _prepare(
 
 def _fetch(name: str, data: str | Path | None) -> list[Path]:
     paths, folder = [], data_folder(data)
-    for file in FILES.get(name, []):
+    for file in FILES.get(name.partition("_")[0], []):
         if not (path := file.find(folder)):
             from addalib.data.download import download  # slow to import, and seldom needed
 
@@ -106,16 +106,18 @@ def _fetch(name: str, data: str | Path | None) -> list[Path]:
 
 
 def _build(name: str, sources: list[Path], image: ImageFormat) -> Domain:
-    half = len(sources) // 2
+    half, (data_set, _, enlargement) = len(sources) // 2, name.partition("_")
     parts = (
-        [READERS[name](*part) for part in (sources[:half], sources[half:])]
+        [READERS[data_set](*part) for part in (sources[:half], sources[half:])]
         if sources
         else builtin.make(name)
     )
+    if enlargement:
+        parts = [(enlarged(x, image.size, enlargement), labels) for x, labels in parts]
     train, test = (Split(preprocess(x, image), labels.astype(np.int64)) for x, labels in parts)
     unofficial = tuple(
         source.name
-        for file, source in zip(FILES.get(name, []), sources, strict=True)
+        for file, source in zip(FILES.get(data_set, []), sources, strict=True)
         if _md5(source) not in (file.md5, file.unpacked_md5)
     )
     return Domain.of(name, train, test, built_in=not sources, unofficial_files=unofficial)

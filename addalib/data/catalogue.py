@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from addalib.errors import AddalibError
 from addalib.files import digest, project_folder
 
-DOMAINS = ("mnist", "usps", "svhn", "handwritten", "printed", "street")
+NAMES = ("mnist", "usps", "svhn", "handwritten", "printed", "street")
+# USPS enlarged in other ways, which a recipe can take in its place as a diagnostic.
+DOMAINS = (*NAMES, "usps_nearest", "usps_bicubic", "usps_padded")
 DIGITS = tuple("0123456789")
 TITLES = {"mnist": "MNIST", "usps": "USPS", "svhn": "SVHN"}
 MOST_HELD_OUT = 5000
@@ -26,9 +28,7 @@ def locate(domain: str, folder: Path) -> str:
     for base in (folder, project_folder()) if domain else ():
         if (path := base / Path(domain).expanduser()).exists():
             return str(path.resolve())
-    raise AddalibError(
-        f"The domain {domain} is not a folder, a file or one of {', '.join(DOMAINS)}."
-    )
+    raise AddalibError(f"The domain {domain} is not a folder, a file or one of {', '.join(NAMES)}.")
 
 
 def name_of(place: str) -> str:

@@ -116,6 +116,15 @@ def preprocess(images: np.ndarray, image: ImageFormat) -> np.ndarray:
     return result
 
 
+def enlarged(images: np.ndarray, size: int, how: str) -> np.ndarray:
+    """Grey images, `padded` with black or resized with one of Pillow's filters."""
+    if how == "padded":
+        spare = size - images.shape[1]
+        return np.pad(images, [(0, 0), *[(spare // 2, spare - spare // 2)] * 2])
+    kind = Image.Resampling[how.upper()]
+    return np.stack([Image.fromarray(image).resize((size, size), kind) for image in images])
+
+
 def check_count(count: int, image: ImageFormat, name: object) -> None:
     if count > (most := min(MOST_IMAGES, MOST_BYTES // int(np.prod(image.shape)))):
         raise AddalibError(f"{name} has more than {most:,} images, the limit at this image size.")

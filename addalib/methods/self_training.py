@@ -59,6 +59,7 @@ class SelfTraining(Adaptation):
     revision, replayable = 3, True
     boosts: Tensor  # added to the logits of classes that get too few labels
     evenness: Tensor  # the share of bold steps; negative until it is settled
+    settled = -1.0  # the same as a number, since reading a tensor makes a GPU wait
     shares: Tensor  # of the classes among the teacher's recent labels
 
     class Settings(Adaptation.Settings):
@@ -97,12 +98,15 @@ class SelfTraining(Adaptation):
         """The trial ends early if the shares are even. The evenness is then settled for good, as
         bold steps would even out the shares themselves."""
         super().advance(progress)
-        if self.evenness < 0:
-            found = np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1))
-            self.evenness.fill_(found if found == 1 or progress >= self.trial else -1)
-        bold = self.evenness == 1 or torch.rand(()).item() < self.evenness
-        self.variant = "bold" if bold else "cautious"
-        self.teacher.train(bool(bold)).encoder.set_dropout(False)
+        if self.settled < 0:
+            if self.evenness < 0:
+                found = np.interp(entropy(self.shares.cpu().numpy()), EVEN_ENTROPY, (0, 1))
+                self.evenness.fill_(found if found == 1 or progress >= self.trial else -1)
+            self.settled = self.evenness.item()
+        bold = self.settled == 1 or torch.rand(()).item() < self.settled
+        if (variant := "bold" if bold else "cautious") != self.variant:
+            self.variant = variant
+            self.teacher.train(bold).encoder.set_dropout(False)
 
     def matched(self, count: int) -> Tensor:
         """Source indices, drawn with nearly the target's shares of the classes."""

@@ -194,8 +194,10 @@ def in_order(records: Iterable[Record]) -> list[Record]:
             record.name: None,
             f"settings of {record.recipe}": (record.settings, record.compute),
             f"revision of {record.recipe}": (record.training_version, record.revisions),
-            f"{record.source.name} data": record.source.fingerprint,
-            f"{record.target.name} data": record.target.fingerprint,
+            **{
+                f"{record.settings.get('usps', '')} {side.name} data".strip(): side.fingerprint
+                for side in (record.source, record.target)
+            },
             f"{record.source.name} data as a source": record.in_domain.size,
             f"{record.target.name} data as a target": record.target_size,
         }
