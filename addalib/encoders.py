@@ -114,13 +114,22 @@ class Head(Encoder):
         super().__init__()
         self.convolutions = nn.Sequential()
         self.layers = nn.Sequential(
-            nn.BatchNorm1d(backbone.width, affine=False),
+            FeatureNorm(backbone.width, affine=False),
             nn.Dropout(0.3),
             nn.Linear(backbone.width, self.width),
         )
 
     def head(self, maps: Tensor) -> Tensor:
         return self.layers(maps.flatten(1))
+
+
+class FeatureNorm(nn.BatchNorm1d):
+    """An epoch may end with a batch of one image, which has no spread of its own."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.training and len(features) == 1:
+            return nn.functional.batch_norm(features, self.running_mean, self.running_var)
+        return super().forward(features)
 
 
 class Standardise(nn.Module):
