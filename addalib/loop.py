@@ -80,9 +80,10 @@ def _steps(
                     f"The loss is no longer a number in epoch {epoch} of {stage}. "
                     f"Lower {stage}.learning_rate."
                 )
-            if method.selection and _is_observed(epoch, epochs):
+            observed = _is_observed(epoch, epochs, method.schedule.observations)
+            if method.selection and observed:
                 row |= method.selection.consider(method.result())
-            if observer and _is_observed(epoch, epochs):
+            if observer and observed:
                 row |= observer(method.result())  # a copy: no side effects
         rows.append(row)
 
@@ -106,6 +107,6 @@ def _run_epoch(
     return {name: torch.stack(series).float().mean().item() for name, series in values.items()}
 
 
-def _is_observed(epoch: int, epochs: int) -> bool:
-    """Dense at first, where most happens; then about thirty times in all."""
-    return epoch <= 10 or epoch == epochs or epoch % math.ceil(epochs / 30) == 0
+def _is_observed(epoch: int, epochs: int, count: int) -> bool:
+    """Dense at first, where most happens; then about so many times in all."""
+    return epoch <= count // 3 or epoch == epochs or epoch % math.ceil(epochs / count) == 0

@@ -92,6 +92,7 @@ class Schedule(Settings):
     one_cycle: bool = False  # the learning rate rises for a fifth of the steps, then falls to 0
     label_smoothing: Beta = 0.0  # of the source's labels
     randomization: Randomization | None = None  # of the source's images
+    observations: Count = 30  # epochs that the curves score; the first third as many come on top
 
     def __new__(cls, **values: Any) -> Self:
         return super().__new__(cls._kind(values.get("method"), None))

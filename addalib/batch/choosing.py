@@ -38,7 +38,7 @@ class Choice(BaseModel):
                 steps = min(steps, recipe[stage]["steps"])
             elif stage == "pretrain":  # for longer, a head learns what only the source has
                 steps //= 3
-            recipe[stage] |= {"steps": steps, "batch_size": 64}
+            recipe[stage] |= {"steps": steps, "batch_size": 64, "observations": 5}
         if off := dict.fromkeys(self.left_out, 0.0):
             for stage, view in VIEWS:
                 recipe[stage][view] = (recipe[stage].get(view) or {}) | off

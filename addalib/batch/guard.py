@@ -11,11 +11,15 @@ import sys
 from contextlib import suppress
 from threading import Thread
 
+from addalib.batch import warm
+
 CANCEL_SECONDS = 60
 
 
 def main(command: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+    if address := os.environ.get(warm.ADDRESS):
+        warm.start_server(address)
     snakemake = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
     def stop_when_abandoned() -> None:

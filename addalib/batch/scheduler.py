@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import yaml
 from rich.console import Console
@@ -21,6 +22,7 @@ from addalib import files, progress
 from addalib.backbones import is_backbone
 from addalib.backbones.features import features_of
 from addalib.backbones.weights import fetch
+from addalib.batch import warm
 from addalib.batch.jobs import Run
 from addalib.batch.plan import Task, pending, plan
 from addalib.batch.shipped import shipped_file
@@ -53,10 +55,11 @@ def run_batch(run: Run, cores: int | None, console: Console, profile: str | None
     log = run.out / "workflow" / "snakemake.log"
     with (
         log.open("wb") as output,
+        TemporaryDirectory(dir="/tmp") as private,  # a socket's path must be short
         subprocess.Popen(
             [sys.executable, "-P", "-m", "addalib.batch.guard", *command],
             cwd=run.out,
-            env=_environment(run.out, profile),
+            env=_environment(run.out, profile) | _warm_server(private, profile),
             stdin=subprocess.PIPE,  # closes when we end, in whatever way
             stdout=output,
             stderr=output,
@@ -118,6 +121,11 @@ def _environment(out: Path, profile: str | None) -> dict[str, str]:
             wrapper.chmod(0o755)
             environment["PATH"] = f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}"
     return environment
+
+
+def _warm_server(folder: str, profile: str | None) -> dict[str, str]:
+    """A cluster's jobs could not reach it, and on macOS a fork without exec is not safe."""
+    return {warm.ADDRESS: f"{folder}/warm"} if sys.platform == "linux" and not profile else {}
 
 
 def snakemake_command(cores: int | None, profile: str | None) -> list[str]:

@@ -38,6 +38,10 @@ def execute(notebook: Path, executed: Path, parameters: dict[str, Any], skip: st
                 super().__init__(**options, kernel_spec_manager=specs, transport="ipc")
                 self.ip = f"{sockets}/kernel"
 
+            def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+                usual = super().format_kernel_cmd(extra_arguments)
+                return [usual[0], "-m", "addalib.batch.warm", *usual[usual.index("-m") + 1 :]]
+
         try:
             result = papermill.execute_notebook(
                 content,
