@@ -25,6 +25,7 @@ dependencies:
   - safetensors
   - scikit-learn>=1.5
   - seaborn-base>=0.13
+  - timm>=1.0.15
   - tqdm
   - typer>=0.16
   - pip

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-_PACKAGES = ("addalib", "torch", "numba", "numpy", "scikit-learn", "pillow")
+_PACKAGES = ("addalib", "torch", "numba", "numpy", "scikit-learn", "pillow", "timm")
 
 
 @cache  # the code that a process has imported does not change

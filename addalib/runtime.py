@@ -11,6 +11,15 @@ from addalib.errors import AddalibError
 from addalib.files import digest
 from addalib.settings import Compute
 
+MOST_THREADS = 8  # a step is too small to share among more
+
+
+def on_all_cores(compute: Compute) -> Compute:
+    """For a run that has the machine to itself, unless it names its threads."""
+    if "threads" in compute.model_fields_set:
+        return compute
+    return compute.model_copy(update={"threads": min(torch.get_num_threads(), MOST_THREADS)})
+
 
 def choose_device(compute: Compute) -> torch.device:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]

@@ -17,7 +17,7 @@ from addalib.methods import method_named, revision_of
 from addalib.methods.base import TRAINING_VERSION
 from addalib.models import History, Model
 from addalib.provenance import environment
-from addalib.runtime import choose_precision, computing, random_stream
+from addalib.runtime import choose_precision, computing, on_all_cores, random_stream
 from addalib.settings import Adapt, Compute, ImageFormat, Pretrain, Schedule
 from addalib.signals import Selection
 
@@ -44,6 +44,7 @@ def pretrain(
         raise AddalibError(f"The encoder {error}.") from None
     _check_suits(settings, encoder)
     encoder = fetch(encoder) if is_backbone(encoder) else encoder
+    compute = on_all_cores(compute)
     with computing(compute) as device, random_stream(device, seed, "pretrain"):
         model = Model(encoder, format_of(source.images), source.classes).to(device)
         model.history = _history(settings.method, compute, device)
@@ -72,6 +73,7 @@ def adapt(
     inputs = base.inputs(source.images)
     target_images = base.inputs(as_images(target_images, base.image, "The target"))
     settings = settings.for_sizes(len(source), len(target_images))
+    compute = on_all_cores(compute)
     with computing(compute) as device, random_stream(device, seed, "adapt"):
         model = base.for_source().to(device)
         model.source_statistics, model.temperature = {}, 1.0
@@ -99,6 +101,7 @@ def _labelled(source: Split) -> Split:
 def _history(method: str, compute: Compute, device: torch.device) -> History:
     code = {"method": f"{method}", "revision": revision_of(method), "training": TRAINING_VERSION}
     precision, origin = choose_precision(compute), code | environment()
+    origin["threads"] = compute.threads
     return History(device=device.type, precision=precision, origin=origin)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import sync_playwright
 
 import addalib
@@ -17,6 +18,8 @@ from addalib.data.domain import Split
 
 ROOT = Path(__file__).parent.parent
 REAL_DATA = data_folder()  # read before the tests move the cache
+
+torch.set_num_threads(1)  # as in a job of the batch, with which some tests compare
 
 TINY = """\
 domains: [printed, street, handwritten]

@@ -27,7 +27,7 @@ def test_the_papers_own_tables_and_descriptions_satisfy_its_claims():
     rows = judged(records)
     assert list(rows) == list(range(1, 31))
     assert {n for n, row in rows.items() if row["Verdict"] != HOLDS} == {2, 27, 28, 30}
-    assert rows[1]["Note"] == "fewer than three seeds"
+    assert rows[1]["Note"] == "provisional"
     for number in (1, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 17, 18, 19, 20, 24, 25):
         assert rows[number]["Ours"] == rows[number]["Paper"]
 
@@ -86,7 +86,7 @@ def test_claims_that_need_runs_of_their_own(accuracy, better):
             record("U→M", recipe="narrow", settings=NARROW, **outcome),
             record("U→S", recipe="longer", settings=LONGER, **outcome),
             *(
-                record(s, recipe="randomized-source", settings={"other": 1}, **outcome)
+                record(s, recipe="any", settings={"pretrain": {"randomization": {}}}, **outcome)
                 for s in SHIFTS
             ),
         ]
@@ -96,7 +96,7 @@ def test_claims_that_need_runs_of_their_own(accuracy, better):
 
 
 @pytest.mark.parametrize(
-    ("values", "expected"), [((0.70, 0.72, 0.74), HOLDS), ((0.89, 0.9, 0.91), FAILS)]
+    ("values", "expected"), [((0.70, 0.72, 0.74), HOLDS), ((0.899, 0.9, 0.901), FAILS)]
 )
 def test_claim_2_uses_the_prediction_interval(values, expected):
     seeds = [
@@ -104,6 +104,23 @@ def test_claim_2_uses_the_prediction_interval(values, expected):
     ]
     assert judged(sum(seeds, []))[2]["Verdict"] == expected
     assert judged(sum(seeds[:2], []))[2]["Verdict"] == NOT_RUN
+
+
+def test_claim_30_goes_by_settings_and_not_by_names():
+    longer = {"pretrain": {"randomization": {}, "epochs": 160}}
+    others = [record(shift, recipe="randomized-source", settings=longer) for shift in SHIFTS]
+    assert judged([*the_paper(), *others])[30]["Verdict"] == NOT_RUN
+
+
+def test_the_figure_beside_a_verdict_agrees_with_it():
+    purities = 0.86, 0.86, 0.86, 0.86, 0.2
+    seeds = [
+        the_paper(seed, "U→S", adapted_source=panel(0.9, purity=purity))
+        for seed, purity in enumerate(purities)
+    ]
+    row = judged(sum(seeds, []))[21]
+    assert (row["Verdict"], row["True for"], row["Note"]) == (HOLDS, "4 of 5 seeds", "")
+    assert row["Ours"].endswith("U→S 0.86")
 
 
 def test_other_settings_and_missing_shifts_get_no_verdict():

@@ -6,11 +6,21 @@ import pytest
 import torch
 from conftest import blobs, run_cells
 from made_up import panel, record
+from matplotlib.markers import MarkerStyle
 
 import addalib
 from addalib import AddalibError, load_results, plots
 from addalib.signals import label_free_signals
-from addalib.study import Panel, Table, features, mcnemar, mean_and_interval, outcome, reading
+from addalib.study import (
+    Panel,
+    Table,
+    features,
+    mcnemar,
+    mean_and_interval,
+    outcome,
+    prediction_interval,
+    reading,
+)
 from addalib.study.gradcam import grad_cam, side_share
 from addalib.study.statistics import paired_interval, share_interval
 
@@ -24,7 +34,6 @@ def save(folder, *records):
 def test_intervals_and_mcnemar_against_textbook_values():
     estimate = mean_and_interval([0.1, 0.2, 0.3])  # t = 4.3027 at two degrees of freedom
     assert (estimate.mean, estimate.margin) == pytest.approx((0.2, 4.3027 * 0.1 / 3**0.5), abs=1e-4)
-    assert estimate.prediction_margin == pytest.approx(4.3027 * 0.1 * (4 / 3) ** 0.5, abs=1e-4)
     assert (str(estimate), str(mean_and_interval([0.5])), str(mean_and_interval([None]))) == (
         "0.200 ± 0.248",
         "0.500",
@@ -158,3 +167,18 @@ def test_records_that_must_not_be_averaged_are_refused(tmp_path, changes, messag
     save(tmp_path, record("U→M"), record("U→M", **changes))
     with pytest.raises(AddalibError, match=message):
         load_results(tmp_path)
+
+
+def test_a_perfect_replication_falls_within_all_prediction_intervals_95_times_in_100():
+    shares = 1 / (1 + np.exp(-np.random.default_rng(0).normal(2, 0.7, (600, 18, 6))))
+    ends = np.array([[prediction_interval(cell[1:], 18) for cell in table] for table in shares])
+    inside = (ends[..., 0] <= shares[..., 0]) & (shares[..., 0] <= ends[..., 1])
+    assert 0.92 < inside.all(1).mean() < 0.98
+    assert 0 <= ends.min() < ends.max() <= 1
+
+
+def test_a_digit_is_drawn_as_itself_and_not_as_its_formula():
+    _, (ax,) = plots.panels(1, 1, (3, 3))
+    plots.embedding(ax, np.eye(3, 2), np.arange(3), ("0", "1", "8"))
+    boxes = [MarkerStyle(line.get_marker()).get_path().get_extents() for line in ax.lines]
+    assert all(0.4 < box.width / box.height < 1 for box in boxes)

@@ -60,7 +60,7 @@ def counted(monkeypatch):
 def test_the_command_takes_a_backbone_for_photographs_and_beats_its_base_model(folders):
     root, truth = folders
     output = addalib_command("adapt", "photos", "cartoons", "--out", "out", cwd=root)
-    assert "The recipe is photos: on held-out source images" in output
+    assert "The recipe is “photos”: on held-out source images" in output
     before, after = (
         (answers["label"] == answers["file"].map(truth)).mean()
         for name in ("base-model", "model")
@@ -68,7 +68,7 @@ def test_the_command_takes_a_backbone_for_photographs_and_beats_its_base_model(f
     )
     assert after > max(before + 0.05, 0.8)
     page = BeautifulSoup((root / "out/report.html").read_text("utf-8"), "html.parser")
-    assert "The recipe is photos" in page.main.text
+    assert "The recipe is “photos”" in page.main.text
     explorer = addalib.explore(root / "out")
     for index in range(4):
         explorer.tabs.selected_index = index

@@ -59,7 +59,7 @@ def choose(source: Domain, recipe: str | None = None, compute: Compute = Compute
     """`recipe` settles it. The small network's randomizations are screened all the same."""
     if recipe not in (None, *RECIPES):
         raise AddalibError(f"The recipe should be {' or '.join(RECIPES)}, not {recipe!r}.")
-    why = f"The recipe is {recipe}, as you asked."
+    why = f"The recipe is “{recipe}”, as you asked."
     if recipe == "photos":
         return Choice(name=recipe, reasons=[why])
     train, test = source.train.with_labels(), source.test.with_labels().sample(500)
@@ -83,10 +83,10 @@ def choose(source: Domain, recipe: str | None = None, compute: Compute = Compute
 def _weighed(train: Split, test: Split, small: float) -> tuple[str, str]:
     """`small` is the accuracy of a small network. Nothing is downloaded unless it might be used."""
     if np.median([max(p.size) for p in _pictures(train.sample(25))]) <= GLYPH_SIDE:
-        return "best", f"The recipe is best, as the images are at most {GLYPH_SIDE} pixels wide."
+        return "best", f"The recipe is “best”, as the images are at most {GLYPH_SIDE} pixels wide."
     scores = f"on held-out source images, a small network scores {small:.0%} in a short trial"
     if small + BACKBONE_LEAD >= 1:
-        return "best", f"The recipe is best: {scores}."
+        return "best", f"The recipe is “best”: {scores}."
     backbone = fetch(load_experiment("photos").recipes["photos"].encoder)
     train = train.sample(20 * len(train.classes))
     known, asked = (features_of(backbone, s.images)[:, 0, 0].astype(float) for s in (train, test))
@@ -94,7 +94,7 @@ def _weighed(train: Split, test: Split, small: float) -> tuple[str, str]:
     centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
     large = ((asked @ centres.T).argmax(1) == test.labels).mean()
     name = "photos" if large > small + BACKBONE_LEAD else "best"
-    return name, f"The recipe is {name}: {scores}, and a pretrained backbone {large:.0%}."
+    return name, f"The recipe is “{name}”: {scores}, and a pretrained backbone {large:.0%}."
 
 
 def _pictures(split: Split) -> list:

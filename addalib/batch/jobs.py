@@ -126,7 +126,9 @@ class Job:
 
     @property
     def compute(self) -> Compute:
-        return self.settings.compute or self.run.experiment.compute
+        """It names its threads, so that a job's numbers do not depend on the cores."""
+        compute = self.settings.compute or self.run.experiment.compute
+        return compute.model_copy(update={"threads": compute.threads})
 
     @property
     def has_pictures(self) -> bool:

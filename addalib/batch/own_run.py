@@ -9,8 +9,6 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from addalib import files
 from addalib.batch import runfolder
 from addalib.batch.choosing import RECIPES, Choice, choose
@@ -24,13 +22,13 @@ from addalib.data.own import listing
 from addalib.data.sheets import has_labels
 from addalib.errors import AddalibError
 from addalib.prediction import write_predictions
+from addalib.runtime import on_all_cores
 from addalib.settings import Compute
 from addalib.store import save_model
 from addalib.study.identity import MODEL_FILE
 from addalib.study.records import RECORD_FILE, Record, read_saved
 
 PREDICTIONS_FILE = "predictions.csv"
-MOST_THREADS = 8  # a step is too small to share among more
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,9 @@ class Request:
         source, target = (checked.run.origins[name] for name in (checked.source, checked.target))
         key = files.digest(source.fingerprint, source.files, self.recipe)
         if not (kept := self.out / "workflow" / f"choice-{key}.json").exists():
-            threads = min(torch.get_num_threads(), MOST_THREADS)
+            if self.recipe != "photos":
+                print("Trying a small network on the source, to see what suits it.")
+            threads = on_all_cores(Compute()).threads
             settings = Compute.model_validate({"threads": threads} | checked.compute.changes())
             choice = choose(checked.run.domain(checked.source), self.recipe, settings)
             files.write(kept, json.dumps({"choice": dict(choice), "threads": threads}))

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
 
 from addalib.plots.style import CLASS_COLOURS, SOURCE, TARGET, Figure, labels, panels, styled
 
@@ -42,7 +44,7 @@ def embedding(
     """`groups` indexes `names`, of classes or domains. A lone character is its own marker."""
     colours = (SOURCE, TARGET) if len(names) == 2 else CLASS_COLOURS
     glyphs = all(len(name) == 1 and name.isascii() and name.isalnum() for name in names)
-    markers = [rf"$\mathregular{{{name}}}$" for name in names] if glyphs else cycle("o^sDvP<X>*p")
+    markers = map(_outline, names) if glyphs else cycle("o^sDvP<X>*p")
     for group, (name, colour, marker) in enumerate(zip(labels(names), cycle(colours), markers)):
         look: dict[str, Any] = {"ms": 5.7 if glyphs else 3.5, "mew": 0.25, "alpha": 0.8, "ls": ""}
         ax.plot(*points[groups == group].T, **look, marker=marker, color=colour, label=name)
@@ -52,3 +54,8 @@ def embedding(
         columns = max(2, 56 // (4 + max(map(len, labels(names)))))
         look = {"ncols": columns, "fontsize": 8, "columnspacing": 0.6, "handletextpad": 0}
         ax.legend(ax.lines, labels(names), loc="upper center", bbox_to_anchor=(0.5, 0), **look)
+
+
+def _outline(character: str) -> Path:
+    path = TextPath((0, 0), character)
+    return Path(path.vertices - path.get_extents().get_points().mean(0), path.codes)

@@ -1,6 +1,6 @@
 """Means and intervals over seeds, and over images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +12,6 @@ class Estimate:
     mean: float
     margin: float  # half the 95% interval of the mean (Student's t); NaN with one seed
     seeds: int
-
-    @property
-    def prediction_margin(self) -> float:
-        """Half the interval that holds one more seed's value 95% of the time."""
-        return self.margin * (self.seeds + 1) ** 0.5
 
     def __str__(self) -> str:
         margin = f" ± {self.margin:.3f}" if self.seeds > 1 else ""
@@ -31,6 +26,17 @@ def mean_and_interval(values: Iterable[float | None]) -> Estimate:
         return Estimate(float(known[0]) if count else np.nan, np.nan, count)
     margin = special.stdtrit(count - 1, 0.975) * known.std(ddof=1) / count**0.5
     return Estimate(float(known.mean()), float(margin), count)
+
+
+def prediction_interval(shares: Sequence[float], intervals: int = 1) -> tuple[float, float]:
+    """Where one more seed's share would fall, in all of so many intervals 95% of the time.
+
+    It has Bonferroni's correction, and is taken on the logit scale, so it lies within 0 and 1.
+    """
+    logits, count = special.logit(np.clip(shares, 1e-4, 1 - 1e-4)), len(shares)
+    factor = special.stdtrit(count - 1, 1 - 0.025 / intervals) * (1 + 1 / count) ** 0.5
+    low, high = special.expit(logits.mean() + factor * logits.std(ddof=1) * np.array([-1, 1]))
+    return float(low), float(high)
 
 
 def share_interval(right: int, count: int) -> tuple[float, float]:
