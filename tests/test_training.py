@@ -21,6 +21,15 @@ def both_stages(seed=0, encoder="lenet", **options):
     return addalib.adapt(base, SOURCE, TARGET.images, Adapt(**SHORT), seed=seed, **options)
 
 
+def test_a_lone_run_takes_the_cores_and_a_job_does_not(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(torch, "set_num_threads", (counts := []).append)
+    for options, expected in ({}, 2), ({"compute": addalib.Run.open("demo").job().compute}, 1):
+        counts.clear()
+        model = addalib.pretrain(blobs(20, seed=0), addalib.Pretrain(steps=1), **options)
+        assert counts[0] == model.history.origin["threads"] == expected
+
+
 def same_weights(first, second):
     pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
     return all(torch.equal(*pair) for pair in pairs)

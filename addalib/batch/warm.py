@@ -51,9 +51,10 @@ class _Job(StreamRequestHandler):
         Thread(target=self.end_with_the_client, daemon=True).start()
         try:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-            self.request.sendall(b"done")
-        except Exception:
-            traceback.print_exc()
+        except SystemExit as ending:
+            if ending.code:
+                return
+        self.request.sendall(b"done")  # the server prints any other exception
 
     def end_with_the_client(self) -> None:
         self.request.recv(1)

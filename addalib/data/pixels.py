@@ -122,7 +122,7 @@ def enlarged(images: np.ndarray, size: int, how: str) -> np.ndarray:
         spare = size - images.shape[1]
         return np.pad(images, [(0, 0), *[(spare // 2, spare - spare // 2)] * 2])
     kind = Image.Resampling[how.upper()]
-    return np.stack([Image.fromarray(image).resize((size, size), kind) for image in images])
+    return np.array([Image.fromarray(image).resize((size, size), kind) for image in images])
 
 
 def check_count(count: int, image: ImageFormat, name: object) -> None:

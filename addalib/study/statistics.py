@@ -36,7 +36,7 @@ def prediction_interval(shares: Sequence[float], intervals: int = 1) -> tuple[fl
     logits, count = special.logit(np.clip(shares, 1e-4, 1 - 1e-4)), len(shares)
     factor = special.stdtrit(count - 1, 1 - 0.025 / intervals) * (1 + 1 / count) ** 0.5
     low, high = special.expit(logits.mean() + factor * logits.std(ddof=1) * np.array([-1, 1]))
-    return float(low), float(high)
+    return round(float(low), 9), round(float(high), 9)
 
 
 def share_interval(right: int, count: int) -> tuple[float, float]:
