@@ -16,6 +16,7 @@ import psutil
 from addalib.data.cache import data_folder
 from addalib.provenance import environment
 
+ROOT = Path(__file__).parent.parent
 RESULTS = Path(__file__).parent / "results"
 
 
@@ -40,6 +41,13 @@ def python(*arguments: object, cache: Path, status: int = 0, watch_memory: bool 
     if (found := process.wait()) != status:
         sys.exit(f"{command} ended with status {found}")
     return Cost(time.perf_counter() - started, peak / 1e6)
+
+
+def checked_out(commit: str, folder: Path) -> Path:
+    """Python that starts in this folder imports that commit's addalib."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def save(name: str, findings: dict[str, object]) -> None:

@@ -1,51 +1,41 @@
-"""Show that today's self-training trains the published runs of `best` as their records have them.
+"""Show that today's self-training trains the six shifts as the published runs of `best` did.
 
-With an evenness of 1 from the first step, no step differs. That is checked for every run, and the
-cheapest run is trained again. Only the kind of CPU that the records name gives the same digits.
+In those runs the base model's answers are even, so every step is bold. From one such base model,
+this takes the same steps under their commit and today's code, and compares the weights.
 """
 
-import json
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
-import torch
-
 import addalib
-from addalib import files
-from addalib.batch import stages
-from addalib.provenance import environment
-from addalib.runtime import computing
-from addalib.signals import entropy
-from addalib.study import as_curves
 from addalib.study.results import read_folder
+from benchmarks import measure
+
+RELEASE = "ec5fb3b"
+_TRAIN = """
+import addalib, sys, torch
+from addalib import Compute
+recipe = addalib.Run.open("best").experiment.recipes["best"]
+source, target = (addalib.load_domain(name).train for name in ("mnist", "usps"))
+first, second = (s.model_copy(update={"steps": 150}) for s in (recipe.pretrain, recipe.adapt))
+base = addalib.pretrain(source, first, encoder=recipe.encoder, compute=Compute(threads=1))
+model = addalib.adapt(base, source, target.images, second, compute=Compute(threads=1))
+addalib.save_model(model, sys.argv[1])
+"""
 
 
 def main() -> None:
-    run, published = addalib.Run.open("best"), {r.name: r for r in read_folder("figures/best")}
-    runs = {}
-    for job in run.jobs():
-        base, (source, target) = stages.pretrain_stage(job), job.domains()
-        arrays = map(torch.tensor, (source.train.images, source.train.labels, target.train.images))
-        with computing(job.compute):
-            method = addalib.method_named("self-training")(base, *arrays, job.settings.adapt)
-        method.advance(0)
-        curves = published[job.identity.name].pretrain_curves
-        runs[job.identity.name] = {
-            "same_pretraining": as_curves(base.history.rows) == curves,
-            "spread": round(entropy(method.shares.cpu().numpy()), 4),
-            "evenness_at_the_first_step": method.evenness.item(),
-        }
-    job = run.job(source="mnist", target="usps")
-    stages.adapt_stage(job)
-    new, old = addalib.analyse(job).record, published[job.identity.name]
-    again = {
-        "run": old.name,
-        "same_curves": all(new.adapt_curves[key] == was for key, was in old.adapt_curves.items()),
-        "same_confusion": new.panel("adapted_target").confusion
-        == old.panel("adapted_target").confusion,
-    }
-    text = json.dumps({"environment": environment(), "runs": runs, "again": again}, indent=1)
-    files.write(Path(__file__).parent / "results" / "same_best.json", f"{text}\n")
-    print(text)
+    spreads = {record.name: record.curve("spread")[0] for record in read_folder("figures/best")}
+    with tempfile.TemporaryDirectory() as scratch:
+        weights, path = [], Path(scratch, "model")
+        for code in (measure.checked_out(RELEASE, Path(scratch)), measure.ROOT):
+            subprocess.run([sys.executable, "-c", _TRAIN, path], cwd=code, check=True)
+            model = addalib.load_model(path)
+            weights.append([*model.state_dict().values(), *model.source_statistics.values()])
+    same = all(old.equal(new) for old, new in zip(*weights, strict=True))
+    measure.save("same_best", {"same_weights": same, "spread_of_each_base_model": spreads})
 
 
 if __name__ == "__main__":

@@ -78,17 +78,16 @@ ROWS = {
 
 
 def main(commit: str, *rows: str) -> None:
-    saved, now = measure.RESULTS / "since.json", Path(__file__).parent.parent
+    saved = measure.RESULTS / "since.json"
     found = json.loads(saved.read_bytes())["rows"] if rows and saved.exists() else {}
     os.environ["ADDALIB_DATA"] = str(data_folder())
     with tempfile.TemporaryDirectory() as earlier:
-        archive = subprocess.check_output(["git", "archive", commit], cwd=now)
-        subprocess.run(["tar", "x", "-C", earlier], input=archive, check=True)
+        codes = {commit: measure.checked_out(commit, Path(earlier)), "now": measure.ROOT}
         for row in rows or ROWS:
             found[row] = {}
-            for name, code in {commit: earlier, "now": str(now)}.items():
+            for name, code in codes.items():
                 os.chdir(code)
-                os.environ["PYTHONPATH"] = code
+                os.environ["PYTHONPATH"] = str(code)
                 with tempfile.TemporaryDirectory() as scratch:
                     found[row][name] = {k: round(v, 3) for k, v in ROWS[row](Path(scratch)).items()}
             found[row]["ratio"] = round(
