@@ -53,7 +53,7 @@ class Request:
         if self.recipe not in (None, *RECIPES):
             raise AddalibError(f"--recipe should be {' or '.join(RECIPES)}, not {self.recipe!r}.")
         first = Choice(name=self.recipe or "best", reasons=[])
-        return self._job(first, 1, 1, {"image": first.image().changes()})
+        return self._job(first, 1, 1, {"image": {}})  # small, until the images are counted
 
     def job(self, checked: Job) -> Job:
         """What was chosen for a source is kept, so that another machine carries on with it."""
