@@ -6,7 +6,7 @@ from addalib.study.records import Record
 from addalib.study.statistics import paired_interval, share_interval
 
 # The mean error of the estimate on the unseen set of the trials (benchmarks/results/trials.json).
-ESTIMATE_ERROR = 0.1
+ESTIMATE_ERROR = 0.0892
 FAR_DRIFT = 0.5
 CLEAR_CHANGE = 0.1  # in spread or entropy
 _MOST_NAMED = 12
