@@ -31,7 +31,7 @@ publish: $(INSTALLED)
 install: $(INSTALLED)
 
 $(VENV)/installed: pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "addalib needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 14) else "addalib needs Python 3.14: make PYTHON=python3.14")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)python -m pip install --editable '.[dev]'
 	touch $@

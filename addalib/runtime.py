@@ -39,8 +39,6 @@ def choose_device(compute: Compute) -> torch.device:
 @cache
 def _fault(device: str) -> str:
     """Why a device that is present cannot be used, if it cannot."""
-    if device == "mps" and torch.__version__ < "2.14":
-        return "before torch 2.14, its batch normalization gives wrong gradients"
     try:
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
@@ -84,12 +82,11 @@ def exactly(device: torch.device) -> Iterator[None]:
     """By default cuDNN sums in any order, and rounds float32 to ten bits."""
     cudnn: Any = torch.backends.cudnn
     # Once anyone has set `fp32_precision`, touching the older `allow_tf32` raises.
-    exact = (
-        (cudnn.conv, "fp32_precision", "ieee")
-        if hasattr(cudnn, "conv")
-        else (cudnn, "allow_tf32", False)
-    )
-    flags = [exact, (cudnn, "deterministic", True), (cudnn, "benchmark", False)]
+    flags = [
+        (cudnn.conv, "fp32_precision", "ieee"),
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
     with ExitStack() as restore:
         for owner, name, value in flags if device.type == "cuda" else ():
             restore.callback(setattr, owner, name, getattr(owner, name))

@@ -11,7 +11,7 @@ from addalib import AddalibError, Compute, runtime
 
 @pytest.fixture
 def machine(monkeypatch):
-    def pretend(present, version="2.14.0", error=None):
+    def pretend(present, error=None):
         def ones(size, device):
             if error and device != "cpu":
                 raise RuntimeError(error)
@@ -19,7 +19,6 @@ def machine(monkeypatch):
 
         monkeypatch.setattr(torch.cuda, "is_available", lambda: present == "cuda")
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: present == "mps")
-        monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
         monkeypatch.setattr(torch, "ones", ones)
         runtime._fault.cache_clear()
 
@@ -27,20 +26,13 @@ def machine(monkeypatch):
     runtime._fault.cache_clear()
 
 
-@pytest.mark.parametrize(
-    ("present", "options", "fault"),
-    [
-        ("mps", {"version": "2.9.1"}, "wrong gradients"),
-        ("mps", {"version": "2.13.0"}, "wrong gradients"),
-        ("cuda", {"error": "CUDA error: no kernel image is available"}, "no kernel image"),
-    ],
-)
-def test_auto_takes_only_a_device_that_works(machine, present, options, fault):
+@pytest.mark.parametrize("present", ["cuda", "mps"])
+def test_auto_takes_only_a_device_that_works(machine, present):
     machine(present)
     assert runtime.choose_device(Compute()).type == present
-    machine(present, **options)
+    machine(present, error="no kernel image is available")
     assert runtime.choose_device(Compute()).type == "cpu"
-    with pytest.raises(AddalibError, match=fault):
+    with pytest.raises(AddalibError, match="no kernel image"):
         runtime.choose_device(Compute(device=present))
 
 
@@ -52,7 +44,6 @@ def test_a_stream_on_the_cpu_reseeds_no_other_device(monkeypatch):
         assert not seeded
 
 
-@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="an older torch")
 def test_exact_arithmetic_after_the_user_has_asked_for_tf32():
     code = """
 import torch
