@@ -59,8 +59,16 @@ class Run:
         return origins
 
     def domain(self, name: str, as_target: bool = False) -> Domain:
-        domain = load_domain(self.experiment.domains[name], self.data, self.experiment.image)
-        return as_scored(domain, self.experiment.score_on, as_target)
+        """Kept, so that a notebook and its stage hold one copy of the images between them."""
+        plan = self.experiment
+        if (key := (name, as_target and plan.score_on == "all")) not in self._domains:
+            domain = load_domain(plan.domains[name], self.data, plan.image)
+            self._domains[key] = as_scored(domain, plan.score_on, as_target)
+        return self._domains[key]
+
+    @cached_property
+    def _domains(self) -> dict[tuple[str, bool], Domain]:
+        return {}
 
     def jobs(self) -> list["Job"]:
         """One for each recipe, shift and seed."""

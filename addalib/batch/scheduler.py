@@ -27,6 +27,7 @@ from addalib.batch.jobs import Run
 from addalib.batch.plan import Task, pending, plan
 from addalib.batch.shipped import shipped_file
 from addalib.batch.stages import rehearse
+from addalib.data.cache import load_domain
 from addalib.errors import AddalibError
 from addalib.runtime import choose_device
 
@@ -103,7 +104,7 @@ def _extract_features(run: Run) -> None:
     needed = {(j.settings.encoder, name) for j in run.jobs() for name in (j.source, j.target)}
     for encoder, name in sorted(needed):
         if is_backbone(encoder):
-            domain = run.domain(name)
+            domain = load_domain(run.experiment.domains[name], run.data, run.experiment.image)
             for split in (domain.train, domain.test):
                 features_of(fetch(encoder), split.images)
 
