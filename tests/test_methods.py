@@ -124,8 +124,7 @@ def test_sfas_adaptive_noise_has_the_covariance_of_each_class():
     torch.manual_seed(0)
     labels = torch.tensor([0] * 6 + [1] * 9 + [2])
     features = torch.randn(16, 3) * torch.tensor([[3, 0.1, 1], [0.1, 2, 1], [1, 1, 1]])[labels] + 5
-    classes = torch.eye(3)[labels]
-    draws = torch.stack([class_noise(features, classes, labels) for _ in range(1500)])
+    draws = torch.stack([class_noise(features, labels) for _ in range(1500)])
     for label in (0, 1):
         expected = features[labels == label].T.cov()
         assert (
