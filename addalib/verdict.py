@@ -22,7 +22,7 @@ MARGIN = 0.03  # by which the second opinion must prefer the base model
 # In an uneven target only the base model holds the names in place. If more than this share of its
 # answers is overturned, it may be mostly wrong, and the second opinion must be all but unanimous.
 MOST_OVERTURNED, UNANIMOUS = 1 / 3, 0.9
-# Fitted to the development set of the trials: `python -m benchmarks.trials fit`.
+# Fitted to one run of the trials' development set, by `python -m benchmarks.trials fit`.
 ESTIMATE = {
     "base": {"constant": -0.07, "agreement": 1.02},
     "adapted": {"constant": 0.04, "support": 0.94},
