@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from conftest import ROOT, run_cells
 from made_up import panel, record
 
-from addalib.study.findings import ESTIMATE_ERROR, moved_classes
+from addalib.study.findings import ESTIMATE_ERRORS, moved_classes
 from addalib.verdict import Evidence, Verdict
 
 STEADY = (20 * np.eye(10, dtype=int)).tolist()
@@ -45,7 +45,7 @@ def test_the_first_lines_say_what_was_delivered_and_what_moved(tmp_path):
     assert told[0].startswith("The base model is delivered, as the evidence without labels is that")
     assert "62% of the adapted model's answers, and 81% of the base" in told[0]
     assert "estimated at 66%" in told[1]
-    assert f"off by {100 * ESTIMATE_ERROR:.0f} points" in told[1]
+    assert f"off by {100 * ESTIMATE_ERRORS['best']:.0f} points" in told[1]
     assert "95% on 10,000 held-out source images (95% interval: 95% to 96%)" in told[2]
     assert "“4” from 20 to 0, “9” from 20 to 40" in told[3]
     assert "the first rows of to-label/x.csv" in told[4]
@@ -87,4 +87,12 @@ def test_a_class_counts_as_moved_from_a_half_or_a_double_on():
 
 def test_the_error_that_is_printed_is_the_one_that_was_measured():
     results = json.loads((ROOT / "benchmarks/results/trials.json").read_bytes())
-    assert results["unseen"]["all"]["estimate_error"] == ESTIMATE_ERROR
+    for recipe, error in ESTIMATE_ERRORS.items():
+        assert results["unseen"][recipe]["estimate_error"] == error
+
+
+def test_photographs_get_no_estimate_as_its_error_is_too_large(tmp_path):
+    settings = {"encoder": "timm:resnet18"}
+    told = paragraphs(tmp_path, **UNLABELLED, verdict=verdict("no harm"), settings=settings)
+    assert told[0].startswith("The adapted model is delivered")
+    assert not [text for text in told if "estimated" in text]

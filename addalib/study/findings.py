@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from addalib.backbones import is_backbone
 from addalib.study.records import Record
 from addalib.study.statistics import paired_interval, share_interval
 
 # The mean error of the estimate on the unseen set of the trials (benchmarks/results/trials.json).
-ESTIMATE_ERROR = 0.0892
+ESTIMATE_ERRORS = {"best": 0.0692, "photos": 0.2245}
+MOST_ERROR = 0.1  # of an estimate that is worth printing
 FAR_DRIFT = 0.5
 CLEAR_CHANGE = 0.1  # in spread or entropy
 _MOST_NAMED = 12
@@ -75,9 +77,10 @@ def _accuracy(record: Record) -> str:
     name = record.verdict.delivered
     if not record.labelled:
         estimate = record.verdict.evidence[name].estimate
-        return (learnt(record) and ESTIMATE_ERROR < 0.1) * (
+        error = ESTIMATE_ERRORS["photos" if is_backbone(record.settings.get("encoder")) else "best"]
+        return (learnt(record) and error < MOST_ERROR) * (
             f"Its accuracy on the target is estimated at {estimate:.0%}. In our trials such an "
-            f"estimate was off by {100 * ESTIMATE_ERROR:.0f} points on average, and some by far "
+            f"estimate was off by {100 * error:.0f} points on average, and some by far "
             "more."
         )
     panels = {"base": record.panel("baseline"), "adapted": record.panel("adapted_target")}
