@@ -24,7 +24,8 @@ from benchmarks.own_images import write_folder
 _PROJECTION = """
 import addalib, sys, time
 jobs = addalib.Run.open(sys.argv[1], overrides=("seeds=[0]",)).jobs()
-recipe, (source, target) = jobs[0].settings, (d.train[:2000] for d in jobs[0].domains())
+recipe = jobs[0].settings
+source, target = (addalib.load_domain(name).train[:2000] for name in ("mnist", "svhn"))
 even = {"target_classes": "even", "most_passes": None} if sys.argv[1] == "best" else {}
 def seconds(stage, steps):
     settings = getattr(recipe, stage).model_copy(update={"steps": steps})

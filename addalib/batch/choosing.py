@@ -19,7 +19,7 @@ from addalib.settings import VIEWS, Compute, ImageFormat
 RECIPES = ("best", "photos")
 GLYPH_SIDE = 64  # pixels; a backbone has little to add to images this small
 BACKBONE_LEAD = 0.15  # in held-out accuracy, as `best` trains far longer than the trial network
-_FEWEST_STEPS = 350
+_BATCH, _FEWEST_STEPS, _FEWEST_PASSES = 64, 350, 20
 
 
 class Choice(BaseModel):
@@ -35,10 +35,11 @@ class Choice(BaseModel):
         for stage, count in {"pretrain": source_images, "adapt": target_images}.items():
             steps = max(_FEWEST_STEPS, round(15 * count**0.5))
             if self.name == "best":
-                steps = min(steps, recipe[stage]["steps"])
+                passes = _FEWEST_PASSES * count // _BATCH if stage == "adapt" else 0
+                steps = min(max(steps, passes), recipe[stage]["steps"])
             elif stage == "pretrain":  # for longer, a head learns what only the source has
                 steps //= 3
-            recipe[stage] |= {"steps": steps, "batch_size": 64, "observations": 5}
+            recipe[stage] |= {"steps": steps, "batch_size": _BATCH, "observations": 5}
         if off := dict.fromkeys(self.left_out, 0.0):
             for stage, view in VIEWS:
                 recipe[stage][view] = (recipe[stage].get(view) or {}) | off

@@ -30,8 +30,8 @@ NOTEBOOKS = {
 # Rough costs in seconds, for the order of jobs and the time left. Only their ratios matter.
 _IMAGE_COST = {"pretrain": 4.5e-5, "adapt": 7e-5}
 _ENCODER_COST = {"lenet": 1.0, "lenet-batch-norm": 1.6, "convnet": 7.0}
-_NOTEBOOK_COST = {"pretrain": 7.0, "adapt": 7.0, "analysis": 10.0, "report": 20.0}
-_PICTURES_COST = 12.0
+_NOTEBOOK_COST = {"pretrain": 1.0, "adapt": 1.0, "analysis": 2.0, "report": 5.0}
+_PICTURES_COST = 4.0
 
 
 class Task(BaseModel):
