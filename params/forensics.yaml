@@ -1,0 +1,11 @@
+# Forensic work: which protocol would give the paper's Table 2? These recipes are judged by how near
+# their test accuracies come to the paper's, so none of them may ever become a default.
+domains: [mnist, usps, svhn]
+shifts: [[usps, mnist], [mnist, usps]]
+seeds: [0]
+recipes:
+  images:  # were they prepared in another way? The base models alone can tell.
+    encoder: [lenet, lenet-normalised, lenet-batch-norm]
+    usps: [bilinear, nearest, bicubic, padded]
+    scoring: [evaluation, training]
+    adapt: {method: none}
