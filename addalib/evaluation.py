@@ -68,13 +68,13 @@ class Evaluation:
         scored = self[self.labels != UNKNOWN]
         return cross_count(scored.labels, scored.predictions, len(self.split.classes))
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Evaluation":
+    def __getitem__(self, chosen: slice | np.ndarray) -> Evaluation:
         return Evaluation(self.split[chosen], self.features[chosen], self.probabilities[chosen])
 
-    def sample(self, count: int) -> "Evaluation":
+    def sample(self, count: int) -> Evaluation:
         return self[self.split.sample_indices(count)]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from addalib.plots import confusion_matrices  # here, as it is slow to import
 
         return confusion_matrices({repr(self): self.confusion}, self.split.classes)

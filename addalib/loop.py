@@ -56,9 +56,7 @@ def train(
     return result.eval()
 
 
-def _steps(
-    method: Method, stage: str, seed: int, observer: Observer | None
-) -> Generator[float, None, None]:
+def _steps(method: Method, stage: str, seed: int, observer: Observer | None) -> Generator[float]:
     """Yields before each step. Each epoch has a random stream of its own."""
     rows, device = method.model.history.rows, method.model.device
     # A user's code is recorded only if it says so itself: a subclass may read more than tensors.

@@ -53,11 +53,11 @@ class Model(nn.Module):
         check_images(images, self.image)
         return np.asarray(images)
 
-    def copy(self) -> "Model":
+    def copy(self) -> Model:
         """With weights of its own, and the same history."""
         return deepcopy(self, {id(self.history): self.history})
 
-    def for_source(self) -> "Model":
+    def for_source(self) -> Model:
         """A copy for source images. It differs only if the model has `source_statistics`."""
         model = self.copy()
         model.load_state_dict(self.source_statistics, strict=False)

@@ -21,7 +21,7 @@ class Part(str):
     code: str  # a digest of its source files, if it came from any
 
     @classmethod
-    def of(cls, value: Any, name: str = "", code: str = "") -> "Part":
+    def of(cls, value: Any, name: str = "", code: str = "") -> Part:
         kind = value if hasattr(value, "__qualname__") else type(value)
         part = cls(name or f"{kind.__module__}:{kind.__qualname__}")
         part.value, part.code = value, code

@@ -25,9 +25,7 @@ def environment() -> dict[str, Any]:
 
 
 def hardware() -> str:
-    # Older releases of torch cannot name the processor.
-    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    name = capabilities.get("cpu_name") or platform.machine()
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     vectors = torch.backends.cpu.get_cpu_capability()
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     return f"{name} ({vectors}), {os.cpu_count()} cores, {platform.system()}{gpu}"

@@ -52,11 +52,18 @@ def measure_all(scratch: Path) -> dict[str, list[float]]:
         waits.setdefault(row, []).append(cost.seconds)
         return cost
 
-    for count in (300, 10_000):
-        source = write_folder(scratch / f"source{count}", mnist, count, labelled=True)
-        target = write_folder(scratch / f"target{count}", svhn, count, labelled=False)
-        out = scratch / f"run{count}"
-        note("adapt, 300 and 10,000 a side", "-m", "addalib", "adapt", source, target, "--out", out)
+    source = write_folder(scratch / "source", mnist, 300, labelled=True)
+    target, out = write_folder(scratch / "target", svhn, 300, labelled=False), scratch / "run"
+    command = (
+        "adapt",
+        source,
+        target,
+        "--out",
+        out,
+        "--set=pretrain.steps=50",
+        "--set=adapt.steps=50",
+    )
+    measure.python("-m", "addalib", *command, cache=scratch)  # benchmarks.since times this
     memory = waits.setdefault("megabytes to predict", [])
     for count in (10_000, 100_000):
         folder = write_folder(scratch / f"files{count}", svhn, count, labelled=False)

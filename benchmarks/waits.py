@@ -1,6 +1,6 @@
 """Everything else that users wait for, in seconds, at its usual size and at ten times that.
 
-Needs the run that `benchmarks.whole_paper` leaves. Large inputs are the usual ones repeated.
+Large inputs are the usual ones repeated.
 """
 
 import json
@@ -12,14 +12,15 @@ import numpy as np
 import scipy.io
 
 import addalib
+from addalib.batch import runfolder
 from addalib.batch.jobs import Job, Run
 from addalib.batch.plan import plan
 from addalib.batch.scheduler import snakemake_command, what_would_run, write_plan
 from addalib.data.catalogue import FILES
+from addalib.observers import pretraining_observer
 from addalib.study.identity import MODEL_FILE
 from addalib.study.records import RECORD_FILE
 from benchmarks import measure
-from benchmarks.whole_paper import KEPT
 
 TEN_SEEDS = f"seeds={list(range(10))}"
 MANY_SEEDS = f"seeds={list(range(67))}"  # 15 jobs each
@@ -50,6 +51,23 @@ def repeat_data(data: Path, folder: Path, train: int, test: int) -> Path:
                     header.tobytes() + array.astype("u1").tobytes()
                 )
     return folder
+
+
+def finish_quickly(run: Run, cache: Path) -> None:
+    """Briefly trained models stand in for the paper's, as only what follows training is timed."""
+    for job in run.jobs():
+        (source, target), path = job.domains(), job.pretrain_folder / MODEL_FILE
+        runfolder.claim(run.out)
+        if not path.exists():
+            observer = pretraining_observer(source.test)
+            model = addalib.pretrain(source.train, addalib.Pretrain(steps=100), observer=observer)
+            addalib.save_model(model, path)
+        base, settings = addalib.load_model(path), addalib.Adapt(steps=20)
+        observer = addalib.adaptation_observer(base, source.test, target.test)
+        few = source.train[:2000], target.train.images[:2000]
+        model = addalib.adapt(base, *few, settings, observer=observer)
+        addalib.save_model(model, job.adapt_folder / MODEL_FILE)
+    measure.python("-m", "addalib", "run", "paper", "--out", run.out, cache=cache)
 
 
 def lend_results(lender: Job, job: Job) -> None:
@@ -96,9 +114,10 @@ def images_per_second(job: Job, times: int) -> float:
 
 
 def measure_all(scratch: Path) -> dict[str, list[float]]:
-    cache, out = scratch, shutil.copytree(KEPT / "auto", scratch / "run")
+    cache, out = scratch, scratch / "run"
     usual, seeds = Run.open("paper", out), Run.open("paper", out, overrides=(TEN_SEEDS,))
     job, waits = usual.job(source="svhn", target="mnist"), {}
+    finish_quickly(usual, cache)
 
     def command(*arguments: object, status: int = 0) -> float:
         arguments = "-m", "addalib", *arguments

@@ -83,6 +83,14 @@ def test_the_published_records_give_the_published_numbers(published):
     assert both.groupby("recipe").adapted_target.mean().round(3).tolist() == [0.584, 0.976]
 
 
+def test_no_two_published_folders_disagree_on_a_verdict():
+    claims = pd.concat(map(pd.read_csv, ROOT.glob("figures/*/claims.csv")))
+    firm = claims[(claims["verdict"] != "not run") & claims["note"].isna()]
+    assert (
+        firm.groupby("claim")["verdict"].nunique().max() == 1 < firm["claim"].value_counts().max()
+    )
+
+
 MEASURES = """() => ({
   page: document.documentElement.scrollWidth,
   shrunk: Math.min(1, ...[...document.querySelectorAll('figure img')].map(i => i.width / i.naturalWidth)),

@@ -68,7 +68,7 @@ def twins(change):
     split = addalib.load_domain("printed").train
     split = split[split.labels < 3].sample(240)
     images, odd = split.images.repeat(3, 3), np.arange(len(split)) % 2
-    return addalib.as_domain([*map(change, images, odd)], 2 * split.labels + odd)
+    return addalib.as_domain([*map(change, images, odd, strict=True)], 2 * split.labels + odd)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class Backbone(str):
     width: int  # features
 
     @classmethod
-    def of(cls, name: str, weights: str, width: int) -> "Backbone":
+    def of(cls, name: str, weights: str, width: int) -> Backbone:
         backbone = cls(name)
         backbone.weights, backbone.width = weights, width
         return backbone

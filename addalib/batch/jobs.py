@@ -38,7 +38,7 @@ class Run:
         out: str | Path | None = None,
         data: str | Path | None = None,
         overrides: tuple[str, ...] = (),
-    ) -> "Run":
+    ) -> Run:
         name, settings = Path(str(experiment)).stem, load_experiment(str(experiment), overrides)
         folder = in_project(out or f"runs/{name}").resolve()
         return cls(settings, name, folder, data_folder(data and in_project(data)))
@@ -70,7 +70,7 @@ class Run:
     def _domains(self) -> dict[tuple[str, bool], Domain]:
         return {}
 
-    def jobs(self) -> list["Job"]:
+    def jobs(self) -> list[Job]:
         """One for each recipe, shift and seed."""
         return [
             Job(run, recipe, source, target, seed)
@@ -80,7 +80,7 @@ class Run:
             for seed in self.experiment.seeds
         ]
 
-    def _with_usps(self, enlargement: str) -> "Run":
+    def _with_usps(self, enlargement: str) -> Run:
         if enlargement == "bilinear" or "usps" not in self.experiment.domains:
             return self
         domains = self.experiment.domains | {"usps": f"usps_{enlargement}"}
@@ -101,7 +101,7 @@ class Run:
         source: str | None = None,
         target: str | None = None,
         seed: int | None = None,
-    ) -> "Job":
+    ) -> Job:
         """What is not given is the experiment's first that fits."""
         jobs = self.jobs()
         for key, value in {"recipe": recipe, "source": source, "target": target}.items():

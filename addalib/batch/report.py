@@ -36,7 +36,7 @@ class Report:
     @classmethod
     def open(
         cls, experiment: Any, out: Any = None, data: Any = None, records: Any = None
-    ) -> "Report":
+    ) -> Report:
         """Of the experiment's analysed runs; or of a folder's records, which needs no data."""
         folder = files.in_project(records or out or "")
         if records or (out and (folder / "records").is_dir() and not any(folder.glob("analysis"))):

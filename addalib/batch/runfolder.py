@@ -63,7 +63,7 @@ def _written(out: Path) -> set[str]:
         return present.intersection(json.loads((out / _WRITTEN).read_bytes()))
     except FileNotFoundError:
         return set()
-    except (ValueError, TypeError):  # the list is damaged, and stale records would do harm
+    except ValueError, TypeError:  # the list is damaged, and stale records would do harm
         return {name for name in present if name.startswith("records/")}
 
 

@@ -80,7 +80,7 @@ class Origin(BaseModel, frozen=True):
             + f"; files passed over: {self.passed_over:,}" * self.own
         )
 
-    def holding_out(self) -> "Origin":
+    def holding_out(self) -> Origin:
         count = min(MOST_HELD_OUT, self.n_train // 5)
         sizes = {"n_train": self.n_train - count, "n_test": count, "held_out": True}
         copies = [self.copies] if self.own and self.copies else []  # they leave the training part

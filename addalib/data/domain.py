@@ -34,14 +34,14 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Split":
+    def __getitem__(self, chosen: slice | np.ndarray) -> Split:
         return Split(self.images[chosen], self.labels[chosen], self.classes)
 
-    def with_labels(self) -> "Split":
+    def with_labels(self) -> Split:
         """The images that have a label."""
         return self if self.labels.min() != UNKNOWN else self[self.labels != UNKNOWN]
 
-    def in_classes(self, classes: tuple[str, ...]) -> "Split":
+    def in_classes(self, classes: tuple[str, ...]) -> Split:
         """With labels as indices into another list of classes, which may have more."""
         if not self.labelled:
             return Split(self.images, self.labels, classes)
@@ -60,7 +60,7 @@ class Split:
         _, first, groups = np.unique(self.digests(), return_index=True, return_inverse=True)
         return first[groups]
 
-    def sample(self, count: int) -> "Split":
+    def sample(self, count: int) -> Split:
         return self[self.sample_indices(count)]
 
     def sample_indices(self, count: int) -> np.ndarray:
@@ -78,7 +78,7 @@ class Domain:
     origin: Origin
 
     @classmethod
-    def of(cls, name: str, train: Split, test: Split, **facts: Any) -> "Domain":
+    def of(cls, name: str, train: Split, test: Split, **facts: Any) -> Domain:
         content = hashlib.sha256()
         for array in (train.images, train.labels, test.images, test.labels):
             content.update(np.ascontiguousarray(array).data)
@@ -103,14 +103,14 @@ class Domain:
         }
         return cls(train, test, origin.model_copy(update=counts))
 
-    def holding_out(self) -> "Domain":
+    def holding_out(self) -> Domain:
         """For tuning: a part of the training split stands in for the test split."""
         origin = self.origin.holding_out()
         chosen = self.train.sample_indices(origin.n_test)
         groups = self.train.first_copies() if origin.own else np.arange(len(self.train))
         return Domain(self.train[~np.isin(groups, groups[chosen])], self.train[chosen], origin)
 
-    def whole(self) -> "Domain":
+    def whole(self) -> Domain:
         """All images as both splits, in an order that says nothing of their labels or files."""
         split = self._all_images()
         split = split[np.argsort(split.digests(), kind="stable")]

@@ -38,7 +38,7 @@ class Listing(NamedTuple):
 class Tree:
     path: Path
     images: list[Path] = field(default_factory=list)
-    folders: list["Tree"] = field(default_factory=list)
+    folders: list[Tree] = field(default_factory=list)
 
     def files(self) -> list[Path]:
         return self.images + [file for folder in self.folders for file in folder.files()]
@@ -46,7 +46,7 @@ class Tree:
     def names(self) -> set[str]:
         return {plain_name(folder.path.name) for folder in self.folders}
 
-    def called(self, words: tuple[str, ...]) -> list["Tree"]:
+    def called(self, words: tuple[str, ...]) -> list[Tree]:
         """The subfolders with one of these words in their names, as in `seg_train`."""
         return [
             folder

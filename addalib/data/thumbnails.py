@@ -26,7 +26,7 @@ class Thumbnails(np.ndarray):
     rows: np.ndarray  # of each image among the originals
 
     @classmethod
-    def of(cls, images: np.ndarray, originals: Originals, rows: Any = None) -> "Thumbnails":
+    def of(cls, images: np.ndarray, originals: Originals, rows: Any = None) -> Thumbnails:
         made = images.view(cls)
         made.originals, made.rows = originals, np.arange(len(images)) if rows is None else rows
         return made

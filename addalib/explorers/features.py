@@ -42,7 +42,7 @@ def features_view(study: Study) -> widgets.Widget:
         panels = (_map(name, moments[name], places[name], tags, by_class) for name in moments)
         names = study.base.classes if by_class else ("source", "target")
         colours = cycle(CLASS_COLOURS) if by_class else (SOURCE, TARGET)
-        keys = map('<b style="color:{}">■</b> {}'.format, colours, map(escape, names))
+        keys = map('<b style="color:{}">■</b> {}'.format, colours, map(escape, names), strict=False)
         legend = f'<p class="addalib-legend mathjax_ignore">{" &nbsp; ".join(keys)}</p>'
         hint = (
             "Circles are the source, and squares the target. Point at one to see its image. An "

@@ -41,7 +41,7 @@ class Study:
     @classmethod
     def of(
         cls, out: Path, job: SavedJob, places: Mapping[str, str], data: str | Path | None
-    ) -> "Study":
+    ) -> Study:
         folders = out / "pretrain" / job.pretrain_folder, out / "adapt" / job.adapt_folder
         base, adapted = (load_model(folder / MODEL_FILE, _own_encoder(job)) for folder in folders)
         data = data or (job.data if job.data and job.data.is_dir() else None)

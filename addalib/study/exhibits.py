@@ -30,13 +30,13 @@ class Picture:
     pdf: Callable[[], bytes]  # drawn only if it is saved
 
     @classmethod
-    def of(cls, figure: Any, name: str, caption: str) -> "Picture":
+    def of(cls, figure: Any, name: str, caption: str) -> Picture:
         from addalib.plots import render
 
         return cls(name, caption, render(figure), partial(render, figure, "pdf"))
 
     @classmethod
-    def load(cls, png: Path) -> "Picture":
+    def load(cls, png: Path) -> Picture:
         def beside(suffix: str) -> bytes:
             return path.read_bytes() if (path := png.with_suffix(suffix)).exists() else b""
 

@@ -25,7 +25,7 @@ def findings(record: Record) -> list[str]:
 
 def learnt(record: Record) -> bool:
     """Whether the base model is at least half way from guessing to perfect on its own source."""
-    classes = record.in_domain.counts.any(1).sum()
+    classes = int(record.in_domain.counts.any(1).sum())
     return bool(record.in_domain.balanced_accuracy > (1 + 1 / max(2, classes)) / 2)
 
 

@@ -61,7 +61,7 @@ class Identity(BaseModel):
         scoring, labels = self.settings.get("scoring", "evaluation"), [self.target.fingerprint]
         return f"{self.name}-{digest(self.adapt_folder, scoring, limits, *labels * self._on_all)}"
 
-    def changes_since(self, earlier: "Identity") -> dict[str, str]:
+    def changes_since(self, earlier: Identity) -> dict[str, str]:
         """For each part whose code is not the same, a sentence that says so."""
         names = self.methods | {"encoder": self.settings.get("encoder")}
         edited = dict.fromkeys(names, "been edited")

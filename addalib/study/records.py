@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
@@ -15,7 +15,6 @@ from addalib.verdict import Verdict
 
 RECORD_FILE = "record.json"
 Curves = dict[str, list[float | None]]  # a value for each epoch, or None where none was measured
-_Saved = TypeVar("_Saved", bound=BaseModel)
 
 
 class Panel(BaseModel):
@@ -162,7 +161,7 @@ def as_curves(rows: list[dict[str, float]]) -> Curves:
     return {name: [round(row[name], 4) if name in row else None for row in rows] for name in names}
 
 
-def read_saved(kind: type[_Saved], path: Path) -> _Saved:
+def read_saved[Saved: BaseModel](kind: type[Saved], path: Path) -> Saved:
     try:
         return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
