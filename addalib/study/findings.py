@@ -7,7 +7,7 @@ from addalib.study.records import Record
 from addalib.study.statistics import paired_interval, share_interval
 
 # The mean error of the estimate on the unseen set of the trials (benchmarks/results/trials.json).
-ESTIMATE_ERRORS = {"best": 0.0692, "photos": 0.2245}
+ESTIMATE_ERRORS = {"best": 0.0689, "photos": 0.2245}
 MOST_ERROR = 0.1  # of an estimate that is worth printing
 FAR_DRIFT = 0.5
 CLEAR_CHANGE = 0.1  # in spread or entropy
