@@ -9,3 +9,8 @@ recipes:
     usps: [bilinear, nearest, bicubic, padded]
     scoring: [evaluation, training]
     adapt: {method: none}
+  shorter:  # did the encoder move less? On the nearest of the recipes above.
+    encoder: lenet-batch-norm
+    usps: nearest
+    scoring: training
+    adapt: {epochs: [2, 5, 15, 40]}
