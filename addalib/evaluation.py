@@ -74,7 +74,7 @@ class Evaluation:
     def sample(self, count: int) -> Evaluation:
         return self[self.split.sample_indices(count)]
 
-    def plot(self) -> Figure:
+    def plot(self) -> "Figure":  # noqa: UP037
         from addalib.plots import confusion_matrices  # here, as it is slow to import
 
         return confusion_matrices({repr(self): self.confusion}, self.split.classes)

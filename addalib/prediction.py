@@ -31,7 +31,7 @@ COLUMNS = ("file", "label", "confidence", "runner_up")
 _CHUNK = 1000  # images in memory at a time
 
 
-def predict(model: Model | str | Path, images: Any) -> DataFrame:
+def predict(model: Model | str | Path, images: Any) -> "DataFrame":  # noqa: UP037
     """A row for each image of a folder, an image file, an .npz file, an array or a tensor."""
     from pandas import DataFrame  # here, as the command does without it
 

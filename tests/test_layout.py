@@ -1,6 +1,7 @@
 """The layers that docs/library.md describes."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -8,6 +9,9 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 from conftest import ROOT
+
+import addalib
+from addalib.evaluation import Evaluation
 
 PACKAGE = ROOT / "addalib"
 TABLE = (ROOT / "docs/library.md").read_text("utf-8").partition("| Layer |")[2].partition("\n\n")[0]
@@ -57,3 +61,8 @@ def test_every_package_that_is_imported_is_declared():
     declared, providers = {re.split("[>=]", name)[0] for name in declared}, packages_distributions()
     for module in imported - sys.stdlib_module_names - {"addalib"}:
         assert declared & {name.lower().replace("_", "-") for name in providers[module]}, module
+
+
+def test_signatures_can_be_read_though_their_types_are_imported_late():
+    assert "DataFrame" in str(inspect.signature(addalib.predict))
+    assert "Figure" in str(inspect.signature(Evaluation.plot))
