@@ -104,6 +104,7 @@ def _extract_features(run: Run) -> None:
     needed = {(j.settings.encoder, name) for j in run.jobs() for name in (j.source, j.target)}
     for encoder, name in sorted(needed):
         if is_backbone(encoder):
+            # Not run.domain, which would keep the images for as long as the batch runs.
             domain = load_domain(run.experiment.domains[name], run.data, run.experiment.image)
             for split in (domain.train, domain.test):
                 features_of(fetch(encoder), split.images)
