@@ -62,7 +62,7 @@ def test_the_readme():
     page.says("unseen pairs", unseen["pairs"], 100 * unseen["mean_gain_under_90"])
     assert unseen["worst_gain"] >= 0
     photos = runs("office31", "photos")
-    page.says("frozen DINOv2", 100 * photos.baseline.mean(), 100 * photos[TARGET].mean())
+    page.says("pretrained DINOv2", 100 * photos.baseline.mean(), 100 * photos[TARGET].mean())
     counts = verdicts().verdict.value_counts()[["holds", "depends on the seed", "does not hold"]]
     page.says("claims checked", counts.sum(), *counts)
     speeds = [benchmark("whole_paper")[precision] for precision in ("auto", "float32")]
