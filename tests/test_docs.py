@@ -194,6 +194,9 @@ def test_the_methods():
 
 
 def comparison_in(page):
+    def by_seed(recipe, column, shift=None):
+        return runs("methods", recipe, shift).groupby("seed")[column].mean()
+
     page.after("## The comparison")
     for recipe, rows in runs("methods").groupby("recipe"):
         page.says(f"| `{recipe}` |", *percent(rows), 100 * rows[SOURCE].mean())
@@ -205,12 +208,14 @@ def comparison_in(page):
         page.says(words, *percent(rows, "baseline"), 100 * rows.in_domain.mean())
     page.says("| ADDA, by Tzeng", *(100 * paper.TZENG[shift][TARGET] for shift in SHIFTS[:3]))
     page.says("| DANN, by Ganin", 73.9)
-    adapted = [r for r in read_folder(ROOT / "figures/methods") if r.recipe != "sfa"]
     page.says(
-        "last quarter",
-        100 * np.median([*map(late_change, adapted)]),
-        100 * max(map(late_change, adapted)),
+        "ADDA's seeds", *(100 * x for r in ("adda", "dann") for x in by_seed(r, TARGET, (S, M)))
     )
+    page.says("SFA, which sees", *100 * (by_seed("sfa", TARGET) - by_seed("adda", "baseline")))
+    adapted = [r for r in read_folder(ROOT / "figures/methods") if r.recipe != "sfa"]
+    late = pd.Series({record.name: 100 * late_change(record) for record in adapted})
+    page.says("last quarter", late.median(), 3, (late > 3).sum(), len(late))
+    page.says("least steady", *100 * by_seed("aae", TARGET, (U, M)), late["aae-usps-mnist-2"])
 
     page.after("### The trials")
     trials = 100 * runs("tuning").groupby("recipe")[TARGET].mean()
