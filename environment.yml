@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.14
-  - pytorch>=2.14  # conda picks the CUDA build on a machine that has a GPU
+  - pytorch  # conda picks the CUDA build on a machine that has a GPU
   - torchvision
   - beautifulsoup4
   - filelock
@@ -31,3 +31,4 @@ dependencies:
   - pip
   - pip:  # addalib itself, with Snakemake, which conda-forge lacks, captum and the test tools
       - --editable .[dev]
+      - torchvision>=0.29  # if conda's torch is too old, pip must replace the two together
