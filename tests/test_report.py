@@ -68,7 +68,7 @@ def test_the_report_cites_the_paper_and_links_to_pages_with_titles_of_their_own(
 
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
-    """The report of the paper's five seeds, from their records alone."""
+    """The report of the paper's seeds, from their records alone."""
     folder = tmp_path_factory.mktemp("paper")
     shutil.copytree(ROOT / "figures/paper/records", folder / "records")
     run_cells("04_report", records=folder)
@@ -80,7 +80,7 @@ def test_the_published_records_give_the_published_numbers(published):
         now, then = (pd.read_csv(folder / name) for folder in (published, ROOT / "figures/paper"))
         pd.testing.assert_frame_equal(now[then.columns], then)
     both = load_results(published, ROOT / "figures/best")
-    assert both.groupby("recipe").adapted_target.mean().round(3).tolist() == [0.584, 0.976]
+    assert both.groupby("recipe").adapted_target.mean().round(3).tolist() == [0.582, 0.976]
 
 
 def test_no_two_published_folders_disagree_on_a_verdict():

@@ -34,7 +34,7 @@ def published_records(folder: Path) -> list[Record]:
     if not is_published(folder):
         raise AddalibError(
             f"{folder} has no published models. Those are kept in a checkout, as "
-            "figures/NAME/models/, and not in the installed package."
+            "figures/paper/models/, and not in the installed package."
         )
     seeds = {path.stem.rpartition("-")[2] for path in folder.glob("models/*.safetensors")}
     records = in_order(record for record in recorded(folder) if str(record.seed) in seeds)
