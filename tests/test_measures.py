@@ -103,6 +103,12 @@ def test_the_outcome_comes_from_the_counts(after, fixed, words):
     assert re.search(words, outcome(np.array([[70, 30], [30, 70]]), np.array(after), fixed, "27"))
 
 
+def test_the_outcome_rounds_a_tie_as_the_figures_do():
+    counts = np.array([[1065, 8935], [0, 0]])
+    assert f"{0.1065:.3f}" == "0.106"
+    assert "from 10.6% to 10.6%" in outcome(counts, counts, 0, "27")
+
+
 @pytest.mark.filterwarnings("error")  # matplotlib warns of each character that it draws as a box
 def test_class_names_stay_apart_in_any_script():
     names = ["sign_left_arrow", "sign_up_arrow", "猫", "犬", "क", "ख", "x" * 40 + "1", "x" * 41]

@@ -44,9 +44,11 @@ def outcome(before: np.ndarray, after: np.ndarray, fixed: int, classes: list[str
     count, broken = int(after.sum()), fixed - int(after.trace() - before.trace())
     gain, margin = paired_interval(fixed, broken, count)
     effect = "helps" if gain > margin else "harms" if gain < -margin else "has no clear effect"
+    # Rounded as a share, so that a tie goes the same way as in the figures' titles.
+    start, end = (round(int(counts.trace()) / count, 3) for counts in (before, after))
     text = (
-        f"Adapting {effect}: the target accuracy goes from {before.trace() / count:.1%} to "
-        f"{after.trace() / count:.1%}, a change of {100 * gain:+.1f} ± {100 * margin:.1f} points "
+        f"Adapting {effect}: the target accuracy goes from {start:.1%} to {end:.1%}, "
+        f"a change of {100 * gain:+.1f} ± {100 * margin:.1f} points "
         f"on {count:,} images ({fixed:,} put right, {broken:,} put wrong)."
     )
     errors = after - np.diag(after.diagonal())
