@@ -1,4 +1,4 @@
-"""Show that today's self-training trains the six shifts as the published runs of `best` did.
+"""Show that today's self-training trains the six shifts as the runs of its revision 1 did.
 
 In those runs the base model's answers are even, so every step is bold. From one such base model,
 this takes the same steps under their commit and today's code, and compares the weights.
@@ -27,7 +27,8 @@ addalib.save_model(model, sys.argv[1])
 
 
 def main() -> None:
-    spreads = {record.name: record.curve("spread")[0] for record in read_folder("figures/best")}
+    records = read_folder("figures/best-revision-1")
+    spreads = {record.name: record.curve("spread")[0] for record in records}
     with tempfile.TemporaryDirectory() as scratch:
         weights, path = [], Path(scratch, "model")
         for code in (measure.checked_out(RELEASE, Path(scratch)), measure.ROOT):

@@ -17,6 +17,12 @@ from addalib.data.catalogue import shift_title
 from addalib.study import paper
 from addalib.study.results import read_folder
 
+BEST = ("best-revision-1", "best")  # one folder cannot hold two revisions
+
+
+def best_runs():
+    return pd.concat(map(runs, BEST), ignore_index=True)
+
 
 def verdicts():
     """A claim that needs a run of its own is judged in that run's folder."""
@@ -58,7 +64,7 @@ def test_the_readme():
     page, unseen = Page("README.md"), benchmark("trials")["unseen"]["all"]
     page.says("| ADDA in the paper", *percent(runs("paper"), "paper_adapted_target"))
     page.says("[Our ADDA]", *percent(runs("paper")))
-    page.says("[Our `best`", *percent(runs("best")))
+    page.says("[Our `best`", *percent(best_runs()))
     page.says("unseen pairs", unseen["pairs"], 100 * unseen["mean_gain_under_90"])
     assert unseen["worst_gain"] >= 0
     photos = runs("office31", "photos")
@@ -169,7 +175,7 @@ def test_the_methods():
     comparison_in(page)
 
     page.after("## The best recipe")
-    best = runs("best")
+    best = best_runs()
     page.says("| The paper's ADDA", *percent(best, "paper_adapted_target"))
     page.says("before adapting", *percent(best, "baseline"))
     page.says("| **`best`**", *percent(best))
@@ -177,7 +183,9 @@ def test_the_methods():
     page.says("stays within", 100 * best.eval("in_domain - adapted_source").max())
     page.says("without the limit", *100 * runs("best-without-limit")[TARGET])
     page.says("It rises from 0", 0, 1, 0.7, 0.94)
-    page.says("spread above", min(r.curve("spread")[0] for r in read_folder(ROOT / "figures/best")))
+    records = [record for name in BEST for record in read_folder(ROOT / "figures" / name)]
+    page.says("spread above", len(records), min(record.curve("spread")[0] for record in records))
+    assert benchmark("same_best")["same_weights"]
 
     page.after("### What each ingredient buys")
     for recipe, rows in runs("ablation").groupby("recipe"):

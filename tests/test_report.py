@@ -79,7 +79,7 @@ def test_the_published_records_give_the_published_numbers(published):
     for name in ("results.csv", "claims.csv", "tables/table-1.csv", "tables/table-2.csv"):
         now, then = (pd.read_csv(folder / name) for folder in (published, ROOT / "figures/paper"))
         pd.testing.assert_frame_equal(now[then.columns], then)
-    both = load_results(published, ROOT / "figures/best")
+    both = load_results(published, ROOT / "figures/best-revision-1")
     assert both.groupby("recipe").adapted_target.mean().round(3).tolist() == [0.582, 0.976]
 
 
