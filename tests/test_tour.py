@@ -8,12 +8,15 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from conftest import addalib_command
 from playwright.sync_api import expect
 
 import addalib
 from addalib import Pretrain
+
+PLACES = "cells => cells.map(cell => [cell.offsetLeft, cell.offsetTop])"
 
 
 @pytest.fixture
@@ -68,6 +71,10 @@ def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browse
     gallery.locator("img").first.wait_for(timeout=600_000)
     assert not page.get_by_text("Traceback").count()
     assert not page.locator("[data-mime-type$=stderr]").count()  # painted red
+
+    boxes = np.array(page.locator("[class*=addalib-cell-]").evaluate_all(PLACES)).reshape(10, 10, 2)
+    lefts, tops = boxes[..., 0], boxes[..., 1]
+    assert (lefts == np.sort(lefts[0])).all() and (tops.T == np.sort(tops[:, 0])).all()  # a grid
 
     def changes(picture, action):
         before = picture.get_attribute("src")

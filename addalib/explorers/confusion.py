@@ -57,9 +57,9 @@ def confusion_view(study: Study) -> widgets.Widget:
 
     parts = [widgets.VBox([row, column])]
     if len(classes) <= _MOST_BUTTONS:
-        cells = [
-            label(kind, grid_row="1 / 3"),
-            label("adapted model's answer", grid_column="2 / -1"),
+        cells = [  # by area, as JupyterLab drops grid_row and grid_column
+            label(kind, grid_area="1 / 1 / 3 / 2"),
+            label("adapted model's answer", grid_area="1 / 2 / 2 / -1"),
         ]
         cells += map(label, classes)
         for i, name in enumerate(classes):
