@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol
 
 import torch
@@ -65,8 +65,9 @@ def _steps(method: Method, stage: str, seed: int, observer: Observer | None) -> 
     update = Replay(method) if replays else method.step
     per_epoch, steps = method.schedule.length(*method.sizes)
     epochs = math.ceil(steps / per_epoch)
+    counted = progress(range(len(rows) or 1, epochs + 1), stage, unit="epoch", mininterval=2)
     # Epoch 0 trains nothing: it shows the observer the start.
-    for epoch in progress(range(len(rows), epochs + 1), stage, unit="epoch", mininterval=2):
+    for epoch in counted if rows else chain([0], counted):
         end = min(epoch * per_epoch, steps)
         row: dict[str, float] = {"epoch": epoch, "step": end}
         with random_stream(device, seed, stage, epoch):

@@ -74,7 +74,7 @@ def test_the_tour_runs_in_jupyterlab_and_its_controls_change_the_pictures(browse
 
     boxes = np.array(page.locator("[class*=addalib-cell-]").evaluate_all(PLACES)).reshape(10, 10, 2)
     lefts, tops = boxes[..., 0], boxes[..., 1]
-    assert (lefts == np.sort(lefts[0])).all() and (tops.T == np.sort(tops[:, 0])).all()  # a grid
+    assert (lefts == np.sort(lefts[0])).all() and (np.sort(tops[:, 0]) == tops.T).all()  # a grid
 
     def changes(picture, action):
         before = picture.get_attribute("src")

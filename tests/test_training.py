@@ -1,10 +1,13 @@
 import math
 from copy import deepcopy
+from functools import partial
+from io import StringIO
 
 import numpy as np
 import pytest
 import torch
 from conftest import blobs
+from tqdm import tqdm
 
 import addalib
 from addalib import Adapt, AddalibError, Compute, Pretrain, Split, store
@@ -189,3 +192,11 @@ def test_ordinary_scoring_does_not_depend_on_the_other_images():
         addalib.evaluate(model, split).probabilities[0] for split in (TARGET[:1], TARGET)
     )
     np.testing.assert_allclose(alone, together, atol=1e-5)
+
+
+def test_the_progress_bar_counts_the_epochs_that_were_asked_for(monkeypatch):
+    shown = StringIO()
+    monkeypatch.setattr("addalib.loop.progress", partial(tqdm, file=shown, disable=False))
+    model = addalib.pretrain(blobs(40, seed=0), Pretrain(epochs=3))
+    assert "| 3/3 " in shown.getvalue()
+    assert [row["epoch"] for row in model.history.rows] == [0, 1, 2, 3]
