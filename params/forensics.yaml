@@ -25,3 +25,8 @@ recipes:
     scoring: training
     adapt: {epochs: 2}
     shifts: [[mnist, svhn], [usps, svhn], [svhn, mnist], [svhn, usps]]
+  blurred:  # the recipe that explains Table 1, on the paper's own version of USPS
+    encoder: lenet-batch-norm
+    usps: blurred
+    scoring: training
+    shifts: [[usps, mnist], [mnist, usps], [usps, svhn], [svhn, usps]]

@@ -57,7 +57,8 @@ def compare(folder: Path, data: Path | None) -> Iterator[Comparison]:
 
     on_own_domain = cache(scored)  # shifts share their base models
     for record in published_records(folder):
-        (base, adapted, _), (source, target) = published_files(folder, record), record.shift
+        base, adapted, _ = published_files(folder, record)
+        source, target = record.source.place, record.target.place
         yield Comparison(record, "in_domain", on_own_domain(base, source, True))
         yield Comparison(record, "baseline", scored(base, target, False))
         yield Comparison(record, "adapted_target", scored(adapted, target, False))

@@ -57,7 +57,7 @@ class Recipe(Settings):
     pretrain: SerializeAsAny[Pretrain] = Pretrain()
     adapt: SerializeAsAny[Adapt] = Adapt()
     scoring: Scoring = "evaluation"  # "training" is a diagnostic: dropout on, batch statistics
-    usps: Literal["bilinear", "nearest", "bicubic", "padded"] = "bilinear"  # a diagnostic too
+    usps: Literal["bilinear", "nearest", "bicubic", "padded", "sharp", "blurred"] = "bilinear"
     shifts: Shifts = None  # the experiment's, unless given
     compute: Compute | None = None  # the experiment's, unless given
 

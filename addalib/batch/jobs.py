@@ -81,10 +81,10 @@ class Run:
             for seed in self.experiment.seeds
         ]
 
-    def _with_usps(self, enlargement: str) -> Run:
-        if enlargement == "bilinear" or "usps" not in self.experiment.domains:
+    def _with_usps(self, variant: str) -> Run:
+        if variant == "bilinear" or "usps" not in self.experiment.domains:
             return self
-        domains = self.experiment.domains | {"usps": f"usps_{enlargement}"}
+        domains = self.experiment.domains | {"usps": f"usps_{variant}"}
         return replace(self, experiment=self.experiment.model_copy(update={"domains": domains}))
 
     def _shifts(self, recipe: str) -> list[Shift]:

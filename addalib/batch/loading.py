@@ -102,7 +102,8 @@ def _named_domains(domains: list | dict, folder: Path) -> dict[str, str]:
     for key in domains:
         place = locate(str(domains[key] if isinstance(domains, dict) else key), folder)
         name = str(key).lower() if isinstance(domains, dict) else name_of(place)
-        if name in named or (name != place and (name in DOMAINS or place in DOMAINS)):
+        own_names = (place, place.partition("_")[0]) if place in DOMAINS else ()  # usps_sharp
+        if name in named or (name not in own_names and (name in DOMAINS or place in DOMAINS)):
             raise AddalibError(
                 f"domains: {place} cannot be called {name}. Built-in domains keep their names, "
                 "and each other needs its own, as in {scans: a/images, photos: b/images}."

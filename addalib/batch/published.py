@@ -54,7 +54,7 @@ def published_experiment(folder: Path) -> dict[str, Any]:
     sizes = {r.source.name: r.in_domain.size for r in records}
     sizes |= {r.target.name: r.target_size for r in records}
     return {
-        "domains": [*sizes],
+        "domains": {side.name: side.place for r in records for side in (r.source, r.target)},
         "seeds": sorted({record.seed for record in records}),
         "recipes": recipes,
         "test_images": sizes,

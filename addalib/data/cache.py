@@ -19,6 +19,7 @@ from addalib.data.own import listing, originals, read_domain
 from addalib.data.pixels import enlarged, preprocess
 from addalib.data.readers import READERS
 from addalib.data.thumbnails import Thumbnails, with_originals
+from addalib.data.usps import VERSIONS
 from addalib.settings import ImageFormat
 
 _SPLITS = ("train", "test")
@@ -106,9 +107,10 @@ def _fetch(name: str, data: str | Path | None) -> list[Path]:
 
 
 def _build(name: str, sources: list[Path], image: ImageFormat) -> Domain:
-    half, (data_set, _, enlargement) = len(sources) // 2, name.partition("_")
+    half, (data_set, _, variant) = len(sources) // 2, name.partition("_")
+    version, enlargement = ({"version": variant}, "") if variant in VERSIONS else ({}, variant)
     parts = (
-        [READERS[data_set](*part) for part in (sources[:half], sources[half:])]
+        [READERS[data_set](*part, **version) for part in (sources[:half], sources[half:])]
         if sources
         else builtin.make(name)
     )

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from addalib.data.usps import SHARP_FINGERPRINT
 from addalib.errors import AddalibError
 from addalib.files import digest, project_folder
 
 NAMES = ("mnist", "usps", "svhn", "handwritten", "printed", "street")
-# USPS enlarged in other ways, which a recipe can take in its place as a diagnostic.
-DOMAINS = (*NAMES, "usps_nearest", "usps_bicubic", "usps_padded")
+# USPS in one version, or enlarged in another way, which a recipe can take in its place.
+DOMAINS = (*NAMES, "usps_sharp", "usps_blurred", "usps_nearest", "usps_bicubic", "usps_padded")
 DIGITS = tuple("0123456789")
 TITLES = {"mnist": "MNIST", "usps": "USPS", "svhn": "SVHN"}
 MOST_HELD_OUT = 5000
@@ -64,6 +65,15 @@ class Origin(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         return title(self.name)
+
+    @property
+    def is_sharp_usps(self) -> bool:
+        return self.fingerprint == SHARP_FINGERPRINT
+
+    @property
+    def place(self) -> str:
+        """The built-in domain that has these images, whichever files of USPS a reader has."""
+        return "usps_sharp" if self.is_sharp_usps else self.name
 
     @property
     def n_images(self) -> int:

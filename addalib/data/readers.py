@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from addalib.data.usps import VERSIONS
 from addalib.errors import AddalibError
 
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -20,14 +21,15 @@ def read_mnist(images_file: Path, labels_file: Path) -> Labelled:
         return _checked(images, _read_idx(labels_file, dimensions=1))
 
 
-def read_usps(file: Path) -> Labelled:
+def read_usps(file: Path, version: str = "") -> Labelled:
     from sklearn.datasets import load_svmlight_file
 
     with _reading(file):
         values, labels = load_svmlight_file(file, n_features=256, zero_based=False)
-        pixels = values.toarray().astype(np.float32).reshape(-1, 16, 16)
+        pixels = values.toarray().reshape(-1, 16, 16)
         if not (np.abs(pixels) <= 1).all():
             raise ValueError("its pixels are not all between -1 and 1")
+        pixels = (VERSIONS[version](pixels) if version else pixels).astype(np.float32)
         # Truncated as torchvision does. Labels run from 1 to 10, and 10 is the digit 9.
         return _checked(((pixels + 1) / 2 * 255).astype(np.uint8), labels - 1)
 

@@ -45,7 +45,7 @@ class Study:
         data = data or (job.data if job.data and job.data.is_dir() else None)
         domains, changed = [], []
         for origin in (job.source, job.target):
-            place = places.get(origin.name, origin.name)
+            place = places.get(origin.name, origin.place)
             if place not in DOMAINS and not Path(place).exists():
                 raise AddalibError(
                     f"The images of {origin.name} are not at {place}. Say where they are with "
