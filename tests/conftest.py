@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import torch
 from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_svmlight_file
 
 import addalib
 from addalib.batch.stages import adapt_stage, pretrain_stage
+from addalib.data import usps
 from addalib.data.cache import data_folder
 from addalib.data.catalogue import FILES
 from addalib.data.domain import Split
@@ -46,6 +48,20 @@ def real_data():
     if not all(file.find(REAL_DATA) for files in FILES.values() for file in files):
         unavailable(f"MNIST, USPS and SVHN are not in {REAL_DATA}: run `addalib data`")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def downloaded_data(real_data, tmp_path_factory):
+    """With blurred USPS, as `addalib data` leaves it, whichever version is here."""
+    folder = tmp_path_factory.mktemp("downloaded")
+    for name in ("MNIST", "train_32x32.mat", "test_32x32.mat"):
+        (folder / name).symlink_to(real_data / name)
+    for name in ("usps.bz2", "usps.t.bz2"):
+        values, labels = load_svmlight_file(real_data / name, zero_based=False)
+        pixels = usps.blurred(values.toarray().reshape(-1, 16, 16)).reshape(-1, 256)
+        line = " ".join(["%d", *(f"{index}:%.6f" for index in range(1, 257))])
+        np.savetxt(folder / name, np.column_stack([labels, pixels]), line)
+    return folder
 
 
 @pytest.fixture(scope="module")  # its event loop must end before papermill starts one

@@ -12,9 +12,10 @@ import pytest
 import scipy.io
 import torchvision
 from conftest import addalib_command, blobs
+from sklearn.datasets import load_svmlight_file
 
 from addalib import AddalibError, ImageFormat, load_domain
-from addalib.data import cache, download
+from addalib.data import cache, download, usps
 from addalib.data.catalogue import FILES
 
 REAL = {
@@ -25,7 +26,7 @@ REAL = {
         0.1307,
         0.3081,
     ),
-    "usps": (
+    "usps_sharp": (
         7291,
         "6547363101",
         [359, 264, 198, 166, 200, 160, 170, 147, 166, 177],
@@ -58,6 +59,29 @@ def test_usps_is_pixel_for_pixel_what_torchvision_gives(real_data):
     theirs = torchvision.datasets.USPS(real_data, train=False, transform=resize)
     ours = load_domain("usps", real_data).test
     assert np.array_equal(ours.images[..., 0], np.stack([image for image, _ in theirs]))
+
+
+def test_blurring_gives_libsvms_values(real_data):
+    first = load_svmlight_file(real_data / "usps.t.bz2", zero_based=False)[0][0].toarray()
+    pixels = usps.blurred(first.reshape(1, 16, 16)).ravel()
+    in_libsvms_file = {3: -0.997885, 10: 0.292162, 138: 0.872729, 250: -0.049759}
+    for index, value in in_libsvms_file.items():
+        assert pixels[index - 1] == pytest.approx(value, abs=1.1e-6)
+
+
+def test_either_version_of_usps_gives_both():
+    original = np.random.default_rng(0).normal(0, 1, (200, 16, 16)).clip(-1, 1).round(3)
+    soft = usps.blurred(original)
+    assert soft.std() < 0.5 * original.std()
+    for given in (original, soft):
+        assert np.array_equal(usps.sharp(given), original)
+        assert np.array_equal(usps.blurred(given), soft)
+
+
+def test_the_download_is_used_as_it_is_and_holds_the_sharp_usps(downloaded_data):
+    given, sharp = (load_domain(name, downloaded_data) for name in ("usps", "usps_sharp"))
+    assert given.train.images.mean() / 255 == pytest.approx(0.2473, abs=1e-4)
+    assert (given.origin.place, sharp.origin.is_sharp_usps) == ("usps", True)
 
 
 def test_addresses_and_checksums_are_torchvisions():

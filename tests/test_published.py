@@ -135,19 +135,20 @@ in_the_repository = pytest.mark.parametrize("folder", published_folders(ROOT), i
 
 
 @in_the_repository
-def test_the_repositorys_models_agree_with_their_records(real_data, folder):
-    assert addalib_command("check", folder, "--data", real_data, cwd=ROOT).count(" yes") == 6 * 4
+def test_the_repositorys_models_agree_with_their_records(downloaded_data, folder):
+    output = addalib_command("check", folder, "--data", downloaded_data, cwd=ROOT)
+    assert output.count(" yes") == 6 * 4
 
 
 @in_the_repository
-def test_the_repositorys_models_open_in_03_and_in_the_explorers(real_data, tmp_path, folder):
+def test_the_repositorys_models_open_in_03_and_in_the_explorers(downloaded_data, tmp_path, folder):
     shift = {"source": "mnist", "target": "usps"}
-    given = {"experiment": str(folder), "out": tmp_path, "data": real_data, **shift}
+    given = {"experiment": str(folder), "out": tmp_path, "data": downloaded_data, **shift}
     now = run_cells("03_analysis", skip="picture", **given)["record"]
     (then,) = (record for record in recorded(folder) if record.name == now.name)
     assert now.gain == pytest.approx(then.gain, abs=0.002)
 
-    explorer = addalib.explore(folder, data=real_data)
+    explorer = addalib.explore(folder, data=downloaded_data)
     assert len(explorer.lists[1].options) == 6
     assert "Grad-CAM after" in tab(explorer, 0)[1]
     assert len(parts(tab(explorer, 2)[0], widgets.SelectionSlider)[0].options) > 10

@@ -65,7 +65,8 @@ def test_a_plain_background_is_told_from_the_images():
 
 
 def test_of_the_papers_domains_only_svhn_lacks_a_plain_background(real_data):
-    assert [is_plain(name, real_data) for name in ("mnist", "usps", "svhn")] == [True, True, False]
+    names = "mnist", "usps_sharp", "usps_blurred", "svhn"
+    assert [is_plain(name, real_data) for name in names] == [True, True, True, False]
 
 
 def test_randomized_pretraining_reads_a_polarity_that_it_was_never_given():
