@@ -14,13 +14,18 @@ class Page:
         self.unticked = [re.findall(NUMBER, re.sub(NOT_RESULTS, "", line)) for line in self.lines]
         self.start, self.problems = 0, []
 
+    def row(self, words):
+        """The next line with these words, or else the first."""
+        rows = [i for i, line in enumerate(self.lines) if words in line]
+        return next((i for i in rows if i >= self.start), rows[0])
+
     def after(self, words):
-        """Later calls of `says` look from the first line that has these words."""
-        self.start = next(i for i, line in enumerate(self.lines) if words in line)
+        """Later calls look from the next line that has these words."""
+        self.start = self.row(words)
 
     def says(self, words, *values):
         """The next line with these words prints these values, in order, to its own precision."""
-        row = next(i for i, line in enumerate(self.lines) if i >= self.start and words in line)
+        row = self.row(words)
         printed, place = self.unticked[row], 0
         for value in values:
             fits = (i for i in range(place, len(printed)) if rounds_to(value, printed[i]))

@@ -106,9 +106,23 @@ def test_the_reproduction():
         page.says("Grad-CAM does not", *interval(sides))
     page.says("Its gains of", 0.6059 - 0.5969, 0.2542 - 0.2567)
     page.says("| Adapting | 150", 0.5)
+    blurred_in(page)
     variants_in(page)
     forensics_in(page)
     page.check()
+
+
+def blurred_in(page):
+    page.after("### Blurred USPS")
+    for column, heading in paper.COLUMNS.items():
+        page.after(f"| {heading} | MNIST → USPS")
+        for shift in ((M, U), (U, M), (S, U), (U, S)):
+            sharp = runs("paper", shift=shift).query("seed == 5")
+            blurred = (runs(folder, "blurred", shift) for folder in ("blurred", "forensics"))
+            ours = (rows[column].item() for rows in (sharp, *blurred))
+            page.says(f"| {shift_title(*shift)} |", *ours, paper.TABLE_2[shift][column])
+    gaps = runs("forensics", "blurred").query("source != 'mnist'").eval("baseline - paper_baseline")
+    page.says("other three baselines", ceil(100 * gaps.abs().max()) / 100)
 
 
 def variants_in(page):
@@ -145,12 +159,12 @@ def variants_in(page):
 
 def forensics_in(page):
     page.after("### A forensic search")
-    search = runs("forensics").query("recipe != 'nearest'")
+    search = runs("forensics").query("recipe not in ('nearest', 'blurred')")
     page.says("tries", search.recipe.nunique())
     images = runs("forensics", shift=(M, U)).query("method == 'none'")
     padded = images[images.recipe.str.endswith("padded")]
     lowest = floor(100 * images.baseline.min()) / 100, floor(10 * padded.baseline.min()) / 10
-    page.says("No preparation", len(images), lowest[0], paper.TABLE_2[M, U]["baseline"], lowest[1])
+    page.says("No enlargement", len(images), lowest[0], paper.TABLE_2[M, U]["baseline"], lowest[1])
 
     tried = {f"| {count} epochs": f"shorter-epochs-{count}" for count in (2, 5, 15, 40)}
     tried |= {"| A tenth": "slower-learning_rate-1e-05", "| A hun": "slower-learning_rate-1e-06"}
