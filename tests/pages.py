@@ -15,13 +15,13 @@ class Page:
         self.start, self.problems = 0, []
 
     def row(self, words):
-        """The next line with these words, or else the first."""
-        rows = [i for i, line in enumerate(self.lines) if words in line]
-        return next((i for i in rows if i >= self.start), rows[0])
+        return next(i for i, line in enumerate(self.lines) if i >= self.start and words in line)
 
-    def after(self, words):
-        """Later calls look from the next line that has these words."""
-        self.start = self.row(words)
+    def after(self, *landmarks):
+        """Later calls of `says` look from the line reached by finding each of these in turn."""
+        self.start = 0
+        for words in landmarks:
+            self.start = self.row(words)
 
     def says(self, words, *values):
         """The next line with these words prints these values, in order, to its own precision."""

@@ -113,9 +113,8 @@ def test_the_reproduction():
 
 
 def blurred_in(page):
-    page.after("### Blurred USPS")
     for column, heading in paper.COLUMNS.items():
-        page.after(f"| {heading} | MNIST → USPS")
+        page.after("### Blurred USPS", f"| {heading} | MNIST → USPS")
         for shift in ((M, U), (U, M), (S, U), (U, S)):
             sharp = runs("paper", shift=shift).query("seed == 5")
             blurred = (runs(folder, "blurred", shift) for folder in ("blurred", "forensics"))
@@ -148,7 +147,7 @@ def variants_in(page):
         "explain Table 1", ceil(1000 * max(gaps)) / 1000, three("training-mode").in_domain.mean()
     )
     for column, heading in paper.COLUMNS.items():
-        page.after(f"| {heading} | MNIST → USPS")
+        page.after("### Batch normalization", f"| {heading} | MNIST → USPS")
         for shift in ((M, U), (U, M), (S, U), (U, S)):
             means = [three(recipe, shift)[column].mean() for recipe in recipes]
             page.says(f"| {shift_title(*shift)} |", *means, paper.TABLE_2[shift][column])
